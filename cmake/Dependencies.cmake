@@ -23,6 +23,7 @@ pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 # These have no CMake package, or one that asks for libraries that Drover does not use.
 find_library(CAF_CORE_LIBRARY caf_core REQUIRED)
 find_library(JEMALLOC_LIBRARY libjemalloc_pic.a REQUIRED)
+find_library(CSV_LIBRARY libcsv.a REQUIRED)
 # As headers alone, since every library that a command loads delays its start.
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 find_path(CPPZMQ_INCLUDE_DIR zmq.hpp REQUIRED)

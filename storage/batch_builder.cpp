@@ -28,7 +28,7 @@ void BatchBuilder::release(const std::string& owner, const JobReferences& refere
     const Key key = keys::attachment(owner, digest);
     if (--users_by_attachment_key_.at(key.bytes()) == 0) {
       users_by_attachment_key_.erase(key.bytes());
-      batch_.erase(key);
+      let_expire(key, latest_end_);
     }
   }
   for (const JobNumber parent : references.parents) {
@@ -39,6 +39,21 @@ void BatchBuilder::release(const std::string& owner, const JobReferences& refere
       }
     }
   }
+}
+
+void BatchBuilder::let_expire(const Key& attachment, Time ended) {
+  latest_end_ = std::max(latest_end_, ended);
+  batch_.put(keys::age_of_attachment(attachment.bytes()), to_record(latest_end_));
+  add_for_expiry(Key(Table::attachments_by_age).add(latest_end_).add_unended(attachment.bytes()));
+}
+
+void BatchBuilder::reopen(const Commit& commit) {
+  const JobNumber job = commit.changes.back().job.number;
+  const Reopening& reopening = commit.reopened.value();
+  batch_.erase(keys::of_user(commit.who.user, true).add(job));
+  batch_.put(keys::of_user(commit.who.user, false).add(job));
+  batch_.erase(keys::ended_at(reopening.ended).add(job));
+  retain(commit.who.user, reopening.references);
 }
 
 JobNumber BatchBuilder::peek_job_number(JobNumber least) const {
@@ -74,6 +89,12 @@ void BatchBuilder::add(const JobDefinition& definition, const JobStatus& status)
              to_record(event_of({definition.number}, status, definition.submitted)));
 }
 
+void BatchBuilder::add_rows(JobNumber sweep, const std::vector<std::string>& pages) {
+  for (uint32_t number = 0; const std::string& page : pages) {
+    batch_.put(keys::rows(sweep, number++), kRecordVersion + page);
+  }
+}
+
 void BatchBuilder::restore(const JobDefinition& definition, const JobStatus& status) {
   const JobNumber job = definition.number;
   const bool ended = has_ended(status.state);
@@ -94,6 +115,9 @@ void BatchBuilder::restore(const JobDefinition& definition, const JobStatus& sta
 
 void BatchBuilder::index(const JobDefinition& job, const JobStatus& status) {
   batch_.put(keys::named(job.spec.name).add(job.number));
+  if (!job.spec.campaign.empty()) {
+    batch_.put(keys::in_campaign(job.spec.campaign).add(job.number));
+  }
   const StateSet states = status.states();
   for (const State state : kStates) {
     if (states.contains(state)) {
@@ -147,8 +171,17 @@ void BatchBuilder::add(const Commit& commit) {
   if (commit.redefined) {
     add(*commit.redefined, commit.counts_before());
   }
+  if (commit.reopened) {
+    reopen(commit);
+  }
   for (const StatusChange& change : commit.changes) {
     add(change, commit);
+  }
+  for (const JobNumber parent : commit.skipped_after) {
+    batch_.put(keys::skipped_after(parent).add(commit.changes.back().job.number));
+  }
+  for (const auto& [who, charge] : commit.earlier_charges) {
+    add(who, charge);
   }
   if (!commit.changes.empty()) {
     update_state_index(commit);
@@ -173,10 +206,11 @@ void BatchBuilder::add(const StatusChange& change, const Commit& commit) {
   const auto& [id, was, status] = change;
   const bool ended = has_ended(status.state);
   batch_.put(keys::status(id, ended), to_record(status));
-  if (ended) {
-    batch_.erase(keys::status(id, false));
+  if (ended || has_ended(was)) {
+    batch_.erase(keys::status(id, !ended));
   }
-  if (!id.index && has_ended(was)) {
+  latest_end_ = std::max(latest_end_, status.ended.value_or(Time{}));
+  if (!id.index && ended && has_ended(was)) {
     // Expiry skips a job for as long as it keeps files on a node, so it must look at this one
     // again.
     rewind_to(keys::ended_at(status.ended.value()).add(id.number).bytes());
@@ -211,6 +245,11 @@ void BatchBuilder::add(const std::vector<PastJob>& jobs) {
 
 void BatchBuilder::add(const UserRecord& user) {
   batch_.put(Key(Table::users).add(user.user), to_record(user));
+}
+
+void BatchBuilder::add(const CampaignRecord& campaign) {
+  const Key key = Key(Table::campaigns).add(campaign.user).add(campaign.name);
+  campaign.mail == Mail{} ? batch_.erase(key) : batch_.put(key, to_record(campaign));
 }
 
 void BatchBuilder::add(const KnownAccount& account) {

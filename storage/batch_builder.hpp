@@ -23,6 +23,12 @@ class BatchBuilder {
   /// Whether a live job depends on this one, which must then stay in the history.
   [[nodiscard]] bool is_parent(JobNumber job) const { return children_.contains(job); }
 
+  /// Whether a live job uses the attachment with this key.
+  [[nodiscard]] bool is_in_use(const std::string& attachment) const {
+    return users_by_attachment_key_.contains(attachment);
+  }
+  /// Lets an attachment expire with the jobs that ended up to then, unless another job uses it.
+  void let_expire(const keys::Key& attachment, Time ended);
   /// Notes that expiry has skipped a parent's entry. The end of its last child makes expiry go back
   /// to it.
   void note_skipped_parent(JobNumber parent, std::string_view entry) {
@@ -47,6 +53,8 @@ class BatchBuilder {
   /// Call this before adding the jobs that use the attachment.
   void add(const std::string& owner, const Attachment& attachment);
   void add(const JobDefinition& definition, const JobStatus& status);
+  /// Each page is an encoded RowPage.
+  void add_rows(JobNumber sweep, const std::vector<std::string>& pages);
   /// Adds a job with the status that it has reached, which may be an end. It writes no event.
   void restore(const JobDefinition& definition, const JobStatus& status);
   void add(const Commit& commit);
@@ -57,6 +65,8 @@ class BatchBuilder {
   /// imports added, so that a log can be imported twice.
   void add(const std::vector<PastJob>& jobs);
   void add(const UserRecord& user);
+  /// A record that asks for no mail is erased.
+  void add(const CampaignRecord& campaign);
   void add(const KnownAccount& account);
   void add(const Receipt& receipt, Time now);
   /// Adds only the receipt's entry for the audit log, if it has one.
@@ -91,6 +101,7 @@ class BatchBuilder {
   void add(const Redefinition& change, const StateCounts& jobs);
   void update_state_index(const Commit& commit);
   void release(const std::string& owner, const JobReferences& references);
+  void reopen(const Commit& commit);
   StateCounts& counts_of(const std::string& queue);
   void add_for_expiry(const keys::Key& entry, std::string_view value = {});
   /// Moves the bookmark of the entry's table back, if expiry has already passed the entry.
@@ -99,6 +110,7 @@ class BatchBuilder {
   StoreMeta meta_;
   Batch batch_;
   DailyCharges charges_;
+  Time latest_end_;
   std::map<std::string, StateCounts> queue_counts_;
   std::set<std::string> changed_queues_;
   std::unordered_map<std::string, size_t> users_by_attachment_key_;

@@ -9,16 +9,16 @@ namespace {
 using keys::Key;
 using keys::Table;
 
-/// Launches wait behind a sweep, so each is kept short.
-constexpr Bytes kSweepSize = kibibytes(128);
-constexpr Bytes kLargestSweep = mebibytes(4);
-/// The next sweep is delayed by this much, so that records which expire close together share it.
+/// Launches wait behind a pass, so each is kept short.
+constexpr Bytes kPassSize = kibibytes(128);
+constexpr Bytes kLargestPass = mebibytes(4);
+/// The next pass is delayed by this much, so that records which expire close together share it.
 constexpr Duration kSlack = std::chrono::seconds(1);
 constexpr Duration kLeastAuditLifetime = std::chrono::days(366);
 
-class Sweep {
+class ExpiryPass {
  public:
-  Sweep(const Reader& reader, BatchBuilder& builder, Time now, Bytes size)
+  ExpiryPass(const Reader& reader, BatchBuilder& builder, Time now, Bytes size)
       : reader_(&reader), builder_(&builder), batch_(&builder.batch()), now_(now), size_(size) {}
 
   [[nodiscard]] Time next() const { return is_full() ? now_ : next_; }
@@ -40,7 +40,7 @@ class Sweep {
       if (builder_->is_parent(job)) {
         builder_->note_skipped_parent(job, cursor.key());
       } else if (const auto status = reader_->record({job}); status && status->keeps_files()) {
-        // `drover fetch` needs the record. When the files are collected, the sweep comes back here.
+        // `drover fetch` needs the record. When the files are collected, the pass comes back here.
       } else if (erase_job(job, status)) {
         batch_->erase(cursor.key());
       }
@@ -70,6 +70,23 @@ class Sweep {
         return;
       }
       batch_->erase(builder_->bookmark(Table::metrics_samples) = std::move(earlier));
+    }
+  }
+
+  /// An entry is out of date if a job has used its attachment since.
+  void attachments(Duration lifetime) {
+    constexpr size_t kStartOfKey = 1 + sizeof(uint64_t);
+    for (Cursor cursor = resume(Table::attachments_by_age);
+         cursor.valid() && is_due(keys::leading_time(cursor.key()) + lifetime); cursor.next()) {
+      const std::string key(cursor.key().substr(kStartOfKey));
+      const Key age = keys::age_of_attachment(key);
+      if (const auto record = reader_->view().get(age);
+          record && from_record<Time>(*record) <= keys::leading_time(cursor.key()) &&
+          !builder_->is_in_use(key)) {
+        batch_->erase(key);
+        batch_->erase(age);
+      }
+      erase(Table::attachments_by_age, cursor);
     }
   }
 
@@ -109,6 +126,9 @@ class Sweep {
       batch_->erase(keys::status({job}, true));
       batch_->erase(keys::of_user(definition->owner, true).add(job));
       batch_->erase(keys::named(definition->spec.name).add(job));
+      if (const std::string& campaign = definition->spec.campaign; !campaign.empty()) {
+        batch_->erase(keys::in_campaign(campaign).add(job));
+      }
       const StateSet states = status->states();
       for (const State state : kStates) {
         if (states.contains(state)) {
@@ -121,24 +141,27 @@ class Sweep {
       builder_->note_expiry(status->ended.value());
       if (!status->array && definition->revision == 0 &&
           status->attempts == (status->started ? 1U : 0U)) {
-        return erase_steps_of(job);
+        return erase_any_of(job, Table::steps) && erase_any_of(job, Table::skipped);
       }
     }
     // The job's own records go first, so nobody sees it half erased if the rest takes several
-    // sweeps.
+    // passes.
     return erase_all_of(job, Table::ended_members) && erase_all_of(job, Table::earlier_attempts) &&
-           erase_all_of(job, Table::earlier_definitions) && erase_steps_of(job);
+           erase_all_of(job, Table::earlier_definitions) && erase_any_of(job, Table::rows) &&
+           erase_any_of(job, Table::steps) && erase_any_of(job, Table::skipped);
   }
 
-  /// Most jobs have no steps, so all share one cursor, which costs less than one for each.
-  bool erase_steps_of(JobNumber job) {
-    if (!steps_) {
-      steps_.emplace(reader_->view().cursor(Key(Table::steps)));
+  /// For a table in which most jobs have nothing. They share one cursor, which costs less than one
+  /// for each.
+  bool erase_any_of(JobNumber job, Table table) {
+    auto found = shared_cursors_.find(table);
+    if (found == shared_cursors_.end()) {
+      found = shared_cursors_.emplace(table, reader_->view().cursor(Key(table))).first;
     }
-    const std::string prefix = Key(Table::steps).add(job).bytes();
-    steps_->seek(prefix);
-    return !steps_->valid() || !steps_->key().starts_with(prefix) ||
-           erase_all_of(job, Table::steps);
+    Cursor& cursor = found->second;
+    const std::string prefix = Key(table).add(job).bytes();
+    cursor.seek(prefix);
+    return !cursor.valid() || !cursor.key().starts_with(prefix) || erase_all_of(job, table);
   }
 
   bool erase_all_of(JobNumber job, Table table) {
@@ -158,7 +181,7 @@ class Sweep {
   Time now_;
   Bytes size_;
   Time next_ = kNever;
-  std::optional<Cursor> steps_;
+  std::map<Table, Cursor> shared_cursors_;
 };
 
 }  // namespace
@@ -166,14 +189,14 @@ class Sweep {
 Time expire(const Reader& reader, BatchBuilder& builder, const Retention& retention, Time now,
             Bytes arrivals) {
   // An erasure is a key with no value, so a quarter of the bytes that were written is enough.
-  Sweep sweep(reader, builder, now, std::clamp({arrivals.count / 4}, kSweepSize, kLargestSweep));
-  sweep.jobs(retention.history);
-  sweep.numbered<Event>(Table::events, retention.history);
-  sweep.numbered<AuditEntry>(Table::audit_entries,
-                             std::max(retention.history, kLeastAuditLifetime));
-  sweep.metrics_samples(retention.history);
-  sweep.receipts(retention.server_started + kReceiptGraceAfterStart);
-  return sweep.next();
+  ExpiryPass pass(reader, builder, now, std::clamp({arrivals.count / 4}, kPassSize, kLargestPass));
+  pass.jobs(retention.history);
+  pass.attachments(retention.history);
+  pass.numbered<Event>(Table::events, retention.history);
+  pass.numbered<AuditEntry>(Table::audit_entries, std::max(retention.history, kLeastAuditLifetime));
+  pass.metrics_samples(retention.history);
+  pass.receipts(retention.server_started + kReceiptGraceAfterStart);
+  return pass.next();
 }
 
 }  // namespace drover

@@ -24,10 +24,10 @@ struct Retention {
   [[nodiscard]] Time trusted(Time now) const { return std::min(now, server_started + uptime()); }
 };
 
-/// Makes one sweep: it puts the erasure of a bounded amount of old jobs, events and receipts into
-/// the builder's batch, which must be empty. It returns when the next sweep is due, which is `now`
+/// Makes one pass: it puts the erasure of a bounded amount of old jobs, events and receipts into
+/// the builder's batch, which must be empty. It returns when the next pass is due, which is `now`
 /// if it stopped early and kNever if nothing is left to expire. `arrivals` is how much was written
-/// since a sweep last stopped early. The more that is, the more it erases, so that it keeps up.
+/// since a pass last stopped early. The more that is, the more it erases, so that it keeps up.
 Time expire(const Reader& reader, BatchBuilder& builder, const Retention& retention, Time now,
             Bytes arrivals);
 

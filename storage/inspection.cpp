@@ -37,6 +37,7 @@ void read_other_tables(const Reader& reader) {
   read_table<DailyUsage>(view, Table::daily_usage);
   read_table<UserRecord>(view, Table::users);
   read_table<KnownAccount>(view, Table::known_accounts);
+  read_table<CampaignRecord>(view, Table::campaigns);
   std::ignore = std::tuple(reader.usage_history(), reader.bookings(), reader.overrides());
 }
 
@@ -63,6 +64,7 @@ void check_parts(const Reader& reader, const JobDefinition& job, const JobStatus
       });
     }
     expect(members == status.array->touched, job.number, "lacks some of its members");
+    expect(has_all_rows(reader, job), job.number, "lacks some of its rows");
   }
   for (const Digest& digest : ended ? std::vector<Digest>{} : references_of(job.spec).attachments) {
     expect(reader.attachment(job.owner, digest).has_value(), job.number,
@@ -103,6 +105,17 @@ StoreSummary check_and_count(const Reader& reader) {
 }
 
 }  // namespace
+
+bool has_all_rows(const Reader& reader, const JobDefinition& job) {
+  const uint32_t pages =
+      job.spec.sweep ? RowPage::page_of(job.spec.array.value().indexes.ranges.back().last) + 1 : 0;
+  for (uint32_t page = 0; page < pages; ++page) {
+    if (reader.rows(job.number, page).rows.empty()) {
+      return false;
+    }
+  }
+  return true;
+}
 
 Result<StoreSummary> inspect(const std::filesystem::path& folder) try {
   DROVER_TRY(const Store store, Store::open(folder, Store::Access::read_only));

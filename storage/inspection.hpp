@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "storage/reader.hpp"
 #include "storage/records.hpp"
 
 namespace drover {
@@ -15,5 +16,8 @@ struct StoreSummary {
 /// Reads every record of a store, and checks that they agree with each other. It fails with the
 /// first damage that it finds.
 Result<StoreSummary> inspect(const std::filesystem::path& folder);
+
+/// Whether a sweep has a row for each of its members. Any other job has.
+bool has_all_rows(const Reader& reader, const JobDefinition& job);
 
 }  // namespace drover

@@ -89,6 +89,12 @@ Key attachment(std::string_view owner, const Digest& digest) {
   return Key(Table::attachments).add(owner).add(digest);
 }
 
+Key age_of_attachment(std::string_view key) {
+  return Key(Table::attachment_ages).add_unended(key.substr(1));
+}
+
+Key rows(JobNumber sweep, uint32_t page) { return Key(Table::rows).add(sweep).add(uint64_t{page}); }
+
 Key receipt(std::string_view user, const RequestKey& key) {
   return Key(Table::receipts).add(user).add(key);
 }
@@ -106,6 +112,10 @@ Key in_state(State state, std::string_view queue) {
 }
 
 Key named(std::string_view name) { return Key(Table::by_name).add(name); }
+
+Key in_campaign(std::string_view campaign) { return Key(Table::by_campaign).add(campaign); }
+
+Key skipped_after(JobNumber parent) { return Key(Table::skipped).add(parent); }
 
 Key ended_at(Time time) { return Key(Table::by_end).add(time); }
 

@@ -44,6 +44,12 @@ enum class Table : char {
   users = 'u',
   known_accounts = 'k',
   steps = 's',
+  rows = 'r',
+  by_campaign = 'c',
+  campaigns = 'g',
+  skipped = 'p',
+  attachments_by_age = 't',
+  attachment_ages = 'x',
   // Only format 1 has these, and its migration erases them.
   old_by_queue = 'Q',
   old_by_state = 'S',
@@ -90,6 +96,9 @@ Key step(const AttemptId& attempt, const StepRecord& step);
 /// The member and the attempt in a key of a step or of an earlier attempt. A plain job has index 0.
 AttemptId attempt_of(std::string_view key);
 Key attachment(std::string_view owner, const Digest& digest);
+/// Has the time from which the attachment with this key is needed only for the history.
+Key age_of_attachment(std::string_view key);
+Key rows(JobNumber sweep, uint32_t page);
 Key receipt(std::string_view user, const RequestKey& key);
 Key token(std::string_view user, const Digest& digest);
 
@@ -98,6 +107,9 @@ Key of_user(std::string_view user, bool ended);
 /// An array has an entry for each state that any of its members is in.
 Key in_state(State state, std::string_view queue);
 Key named(std::string_view name);
+Key in_campaign(std::string_view campaign);
+/// The jobs that were skipped, in whole or in part, when this one had ended.
+Key skipped_after(JobNumber parent);
 Key ended_at(Time time);
 /// The prefix of the entries for the events of a job or of one member. An event's number follows
 /// it.

@@ -5,6 +5,7 @@
 
 #include "core/base/limits.hpp"
 #include "core/protocol/codec/wire_bulk.hpp"
+#include "core/protocol/requests/campaign_requests.hpp"
 #include "storage/selection.hpp"
 
 namespace drover {
@@ -50,9 +51,10 @@ JobPage list_named(const Reader& reader, ListJobs query) {
   // A job that is named is listed whatever `states` says, so that its caller can tell why it is not
   // one that was wanted.
   query.states = kAllStates;
-  const bool has_conditions =
-      query.user || query.queue || !query.names.empty() || !is_decided_by_indexes(query, reader);
+  const bool has_conditions = query.user || query.queue || query.campaign || !query.names.empty() ||
+                              !is_decided_by_indexes(query, reader);
   JobPage page;
+  std::map<JobNumber, RowReader> rows;
   for (Bytes size; page.ids_answered < query.ids.size() && size < kPageSize; ++page.ids_answered) {
     const JobId& asked = query.ids[page.ids_answered];
     auto definition = reader.view().get(keys::definition(asked.number));
@@ -65,9 +67,13 @@ JobPage list_named(const Reader& reader, ListJobs query) {
       page.unknown.push_back(asked);
       continue;
     }
-    size.count += definition->size();
+    if (id.index) {
+      status->row =
+          rows.try_emplace(id.number, reader, id.number).first->second.at(*id.index).values;
+    }
     JobRow row{id, {std::string(payload_of(*definition))}, pack(*status)};
-    if (id.index && has_ended(status->state)) {
+    size.count += definition->size() + row.status.bytes.size();
+    if (id.index && status->has_own_revision()) {
       row.definition = pack(reader.as_of(row.definition.unpack().value(), status->revision));
     }
     if (!has_conditions || is_selected(row, query)) {
@@ -120,7 +126,7 @@ MemberPage list_all_members(const Reader& reader, const ListMembers& query, cons
                             const JobStatus& untouched) {
   MemberPage page;
   page.next = indexes.first_from(query.from);
-  while (page.next && page.members.size() < kRowsPerPage) {
+  while (page.next && page.next <= query.last && page.members.size() < kRowsPerPage) {
     page.members.push_back({*page.next, untouched});
     page.next = indexes.first_from(*page.next + 1);
   }
@@ -136,6 +142,29 @@ MemberPage list_all_members(const Reader& reader, const ListMembers& query, cons
   return page;
 }
 
+/// Gives the members of a sweep their rows. Long rows make the page end sooner.
+void add_rows(const Reader& reader, const JobDefinition& array, MemberPage& page) {
+  RowReader rows(reader, array.number);
+  Bytes size;
+  for (auto next = page.members.begin(); next != page.members.end(); ++next) {
+    if (size >= kPageSize) {
+      page.next = next->index;
+      page.members.erase(next, page.members.end());
+      return;
+    }
+    const SweepRow& row = rows.at(next->index);
+    JobStatus& status = next->status;
+    status.row = row.values;
+    // A member that has a record has had its request since it was first touched.
+    if (status.request.empty() && !status.started) {
+      status.request = array.spec.sweep.value().request_of(row);
+    }
+    for (const std::string& value : row.values) {
+      size.count += value.size() + 1;
+    }
+  }
+}
+
 /// Reads only the tables that have members in the wanted states.
 MemberPage list_touched_members(const Reader& reader, const ListMembers& query, StateSet present) {
   MemberPage page;
@@ -144,7 +173,7 @@ MemberPage list_touched_members(const Reader& reader, const ListMembers& query, 
     if (size_t added = 0; !(states & present & query.states).empty()) {
       reader.for_each_member(query.array, which, query.from, [&](MemberIndex index, JobStatus own) {
         page.members.push_back({index, std::move(own)});
-        return ++added <= kRowsPerPage;
+        return ++added <= kRowsPerPage && index <= query.last;
       });
     }
   }
@@ -164,22 +193,17 @@ std::optional<JobView> find_job(const Reader& reader, const JobId& id) {
   if (!definition || !status) {
     return std::nullopt;
   }
-  if (id.index && has_ended(status->state)) {
+  if (id.index && status->has_own_revision()) {
     definition = reader.as_of(std::move(*definition), status->revision);
+  }
+  if (id.index && definition->spec.sweep) {
+    status->row = RowReader(reader, id.number).at(*id.index).values;
   }
   return JobView{id, std::move(*definition), std::move(*status)};
 }
 
 Result<JobPage> list_jobs(const Reader& reader, const ListJobs& query, const Caller& viewer) {
-  if (query.ids.size() + query.names.size() > limits::kIdsPerQuery) {
-    return fail(Fault::over_limit, "one query may name at most {} jobs", limits::kIdsPerQuery);
-  }
-  // A NUL would end the name in an index's key, and what follows would be taken for a job's number.
-  const auto has_nul = [](const std::string& name) { return name.find('\0') != std::string::npos; };
-  if (std::ranges::any_of(query.names, has_nul) || has_nul(query.name_start) ||
-      has_nul(query.user.value_or(""))) {
-    return fail(Fault::invalid, "a name may not contain a NUL");
-  }
+  DROVER_CHECK(check_selection(query));
   JobPage page = query.ids.empty() ? list_matching(reader, query) : list_named(reader, query);
   JobDefinition job;
   JobStatus status;
@@ -207,11 +231,16 @@ Result<MemberPage> list_members(const Reader& reader, const ListMembers& query,
   }
   const JobStatus untouched = untouched_status(spec, array->status);
   MemberPage page =
-      query.states.contains(untouched.state) && array->status.array->untouched > 0
+      meets(untouched, query.states, query.reasons) && array->status.array->untouched > 0
           ? list_all_members(reader, query, spec.array->indexes, untouched)
           : list_touched_members(reader, query, array->status.array->touched.states());
-  std::erase_if(page.members,
-                [&](const Member& one) { return !query.states.contains(one.status.state); });
+  std::erase_if(page.members, [&](const Member& one) {
+    return one.index > query.last || !meets(one.status, query.states, query.reasons);
+  });
+  page.next = page.next > query.last ? std::nullopt : page.next;
+  if (spec.sweep) {
+    add_rows(reader, array->definition, page);
+  }
   if (!viewer.owns(array->definition)) {
     std::ranges::for_each(page.members, [](Member& one) { one.status.redact(); });
   }
@@ -219,7 +248,7 @@ Result<MemberPage> list_members(const Reader& reader, const ListMembers& query,
   array->definition.spec.dependencies.clear();
   std::set<uint32_t> revisions;
   for (const Member& member : page.members) {
-    if (has_ended(member.status.state) && member.status.revision < array->definition.revision) {
+    if (member.status.has_own_revision() && member.status.revision < array->definition.revision) {
       revisions.insert(member.status.revision);
     }
   }

@@ -82,10 +82,29 @@ std::optional<JobDefinition> Reader::definition(JobNumber job) const {
 }
 
 std::optional<JobStatus> Reader::record(const JobId& job) const {
-  // A record only ever moves from the live table to the ended one, so reading in this order cannot
-  // miss one that moves meanwhile.
-  auto live = read<JobStatus>(keys::status(job, false));
-  return live ? std::move(live) : read<JobStatus>(keys::status(job, true));
+  // A record may move to the other table between two reads: when it ends, and when it is retried.
+  for (const bool ended : {false, true, false}) {
+    if (auto found = read<JobStatus>(keys::status(job, ended))) {
+      return found;
+    }
+  }
+  return std::nullopt;
+}
+
+RowPage Reader::rows(JobNumber sweep, uint32_t page) const {
+  return read<RowPage>(keys::rows(sweep, page)).value_or(RowPage{});
+}
+
+std::vector<JobNumber> Reader::skipped_after(JobNumber parent) const {
+  std::vector<JobNumber> jobs;
+  for (Cursor cursor = view_.scan(keys::skipped_after(parent)); cursor.valid(); cursor.next()) {
+    jobs.push_back(JobNumber{keys::last_number(cursor.key())});
+  }
+  return jobs;
+}
+
+std::vector<CampaignRecord> Reader::campaigns() const {
+  return read_all<CampaignRecord>(Key(Table::campaigns));
 }
 
 void Reader::for_each_member(JobNumber array, Members which, MemberIndex from,
@@ -261,12 +280,13 @@ std::vector<Event> Reader::events_of(const JobId& job, size_t most) const {
     // A member is submitted with its array and may be cancelled with it, so those events of the
     // array are the member's too.
     const bool is_its_array = event.job == JobId{job.number};
-    const bool is_last = has_ended(event.state) && (is_own || is_its_array);
-    if (is_own || is_last || (is_its_array && (events.empty() || !event.note.empty()))) {
+    // Nothing follows an end, unless the job is retried.
+    const bool is_over = !events.empty() && has_ended(events.back().state);
+    const bool counts_for_member =
+        is_its_array && !is_over &&
+        (events.empty() || has_ended(event.state) || !event.note.empty());
+    if ((is_own && !(is_over && has_ended(event.state))) || counts_for_member) {
       events.push_back(std::move(event));
-    }
-    if (is_last) {
-      break;
     }
   }
   return events;

@@ -29,8 +29,11 @@ class Reader final : public JobReader {
   [[nodiscard]] Epoch restored_in() const override;
   [[nodiscard]] JobNumber last_retired_job(const std::string& user) const override;
 
-  /// The job's definition as it was at that revision. `present` is its current definition.
-  [[nodiscard]] JobDefinition as_of(JobDefinition present, uint32_t revision) const;
+  [[nodiscard]] JobDefinition as_of(JobDefinition present, uint32_t revision) const override;
+  [[nodiscard]] RowPage rows(JobNumber sweep, uint32_t page) const override;
+  /// The jobs that have been skipped after this one ended. Some may have come back since.
+  [[nodiscard]] std::vector<JobNumber> skipped_after(JobNumber parent) const;
+  [[nodiscard]] std::vector<CampaignRecord> campaigns() const;
   /// If the id is the job number that an array's member was given, this returns that member. Any
   /// other id is returned unchanged.
   [[nodiscard]] JobId resolve(const JobId& id) const;
@@ -54,7 +57,7 @@ class Reader final : public JobReader {
   [[nodiscard]] bool is_migrated() const;
   [[nodiscard]] std::optional<Packed<Response>> receipt(const Caller& caller) const;
   [[nodiscard]] std::optional<NodeRecord> node(const std::string& name) const;
-  [[nodiscard]] std::vector<NodeRecord> nodes() const;
+  [[nodiscard]] std::vector<NodeRecord> nodes() const override;
   [[nodiscard]] std::vector<QueueCounts> queue_counts() const;
 
   [[nodiscard]] UsageHistory usage_history() const;

@@ -9,6 +9,7 @@ namespace drover {
 
 DROVER_WIRE_TYPE(StoreMeta);
 DROVER_WIRE_TYPE(QueueCounts);
+DROVER_WIRE_TYPE(CampaignRecord);
 DROVER_WIRE_TYPE(DailyUsage);
 DROVER_WIRE_TYPE(KnownAccount);
 DROVER_WIRE_TYPE(UserRecord);

@@ -7,6 +7,7 @@
 
 #include "core/model/history/accounting.hpp"
 #include "core/model/history/metrics.hpp"
+#include "core/model/job/mail.hpp"
 #include "core/model/policy/reservation.hpp"
 #include "core/protocol/codec/wire_bulk.hpp"
 #include "core/protocol/messages.hpp"
@@ -50,6 +51,16 @@ struct QueueCounts {
   std::string queue;
   StateCounts jobs;
   DROVER_FIELDS(queue, jobs)
+};
+
+/// A campaign that has live jobs, some of which have asked for mail.
+struct CampaignRecord {
+  std::string user;
+  std::string name;
+  Mail mail;
+  bool has_told_of_start = false;
+  bool has_told_of_trouble = false;
+  DROVER_FIELDS(user, name, mail, has_told_of_start, has_told_of_trouble)
 };
 
 inline constexpr const char* kRepairAdvice =

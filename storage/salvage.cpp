@@ -7,6 +7,7 @@
 #include "core/model/status/lifecycle.hpp"
 #include "os/host.hpp"
 #include "storage/batch_builder.hpp"
+#include "storage/inspection.hpp"
 #include "storage/restoration.hpp"
 
 namespace drover {
@@ -52,12 +53,27 @@ class Salvage {
     // The counter that was found may be older than the last entry.
     meta_.last_audit_entry += kUsualJobGap;
     BatchBuilder builder(skip_lost_numbers(meta_, kUsualJobGap, now_), {});
-    for (const Table table :
-         {Table::nodes, Table::usage, Table::run_times, Table::bookings, Table::overrides,
-          Table::imports, Table::imported_until, Table::notices, Table::events,
-          Table::events_by_job, Table::audit_entries, Table::metrics_samples, Table::daily_usage,
-          Table::earlier_attempts, Table::earlier_definitions, Table::users, Table::known_accounts,
-          Table::steps}) {
+    for (const Table table : {Table::nodes,
+                              Table::usage,
+                              Table::run_times,
+                              Table::bookings,
+                              Table::overrides,
+                              Table::imports,
+                              Table::imported_until,
+                              Table::notices,
+                              Table::events,
+                              Table::events_by_job,
+                              Table::audit_entries,
+                              Table::metrics_samples,
+                              Table::daily_usage,
+                              Table::earlier_attempts,
+                              Table::earlier_definitions,
+                              Table::users,
+                              Table::known_accounts,
+                              Table::steps,
+                              Table::rows,
+                              Table::skipped,
+                              Table::campaigns}) {
       DROVER_CHECK(copy(table, builder));
     }
     std::optional<JobNumber> previous;
@@ -174,13 +190,14 @@ class Salvage {
       StateCounts state_counts;
       std::ranges::for_each(members,
                             [&](const auto& member) { ++state_counts[member.second.state]; });
-      for (const Digest& digest :
-           is_live ? references_of(job.spec).attachments : std::vector<Digest>{}) {
+      for (const Digest& digest : references_of(job.spec).attachments) {
         attachments.push_back({digest, reader_.attachment(job.owner, digest).value_or("")});
       }
       return state_counts == status.array.value_or(ArrayTally{}).touched &&
-             std::ranges::none_of(attachments,
-                                  [](const Attachment& one) { return one.content.empty(); });
+             (!is_live || (has_all_rows(reader_, job) &&
+                           std::ranges::none_of(attachments, [](const Attachment& one) {
+                             return one.content.empty();
+                           })));
     });
     if (!is_whole) {
       return false;
@@ -194,7 +211,12 @@ class Salvage {
       builder.batch().put(keys::status({job.number, index}, has_ended(member.state)),
                           to_record(member));
     }
-    std::ranges::for_each(attachments, [&](const Attachment& one) { builder.add(job.owner, one); });
+    for (const Attachment& one : attachments) {
+      if (!one.content.empty()) {
+        builder.add(job.owner, one);
+        builder.let_expire(keys::attachment(job.owner, one.digest), now_);
+      }
+    }
     if (is_live) {
       hold(status, status);
     }

@@ -9,6 +9,10 @@
 #include <utility>
 #include <vector>
 
+#include "core/base/limits.hpp"
+#include "core/protocol/requests/campaign_requests.hpp"
+#include "os/files.hpp"
+
 namespace drover {
 namespace {
 
@@ -95,6 +99,9 @@ class IndexSearch {
     if (reader.is_migrated()) {
       add_states();
       add_names();
+      if (query.campaign) {
+        add({keys::in_campaign(*query.campaign)});
+      }
     } else {
       add({Key(is_ended_ ? Table::ended_jobs : Table::live_jobs)});
     }
@@ -232,11 +239,17 @@ bool is_selected(const JobDefinition& job, const JobStatus& status, const ListJo
          !(status.states() & query.states).empty() &&
          (query.names.empty() || std::ranges::count(query.names, name) > 0) &&
          name.starts_with(query.name_start) &&
+         (query.name_pattern.empty() || os::matches_pattern(name, query.name_pattern, false)) &&
+         (!query.campaign || query.campaign == job.spec.campaign) &&
+         job.submitted >= query.submitted_since &&
+         (query.reasons.empty() || (status.array ? status.state_counts().ended() > 0
+                                                 : meets(status, kAllStates, query.reasons))) &&
          ::strcasestr(name.c_str(), query.name_part.c_str()) != nullptr;
 }
 
 bool is_decided_by_indexes(const ListJobs& query, const Reader& reader) {
   return !query.state && query.name_start.empty() && query.name_part.empty() &&
+         query.name_pattern.empty() && query.reasons.empty() && !query.submitted_since &&
          reader.is_migrated();
 }
 
@@ -250,6 +263,55 @@ void for_each_candidate(const Reader& reader, const ListJobs& query, JobTable ta
   if (may_have_any) {
     IndexSearch(reader, query, table).run(visit);
   }
+}
+
+Result<> check_selection(const ListJobs& query) {
+  if (query.ids.size() + query.names.size() > limits::kIdsPerQuery) {
+    return fail(Fault::over_limit, "one query may name at most {} jobs", limits::kIdsPerQuery);
+  }
+  // A NUL would end the name in an index's key, and what follows would be taken for a job's number.
+  const auto has_nul = [](const std::string& name) { return name.find('\0') != std::string::npos; };
+  if (std::ranges::any_of(query.names, has_nul) || has_nul(query.name_start) ||
+      has_nul(query.user.value_or("")) || has_nul(query.campaign.value_or(""))) {
+    return fail(Fault::invalid, "a name may not contain a NUL");
+  }
+  if (query.name_pattern.size() > 2 * limits::kName.count ||
+      query.reasons.size() > value_of(Reason::kCount)) {
+    return fail(Fault::over_limit, "a pattern may be as long as a name, and a reason counts once");
+  }
+  return {};
+}
+
+Result<> for_each_selected(const Reader& reader, const JobSelection& selection,
+                           const SelectedVisitor& visit) {
+  const ListJobs& filter = selection.filter;
+  DROVER_CHECK(check_selection(filter));
+  Result<> visited;
+  const auto offer = [&](JobNumber number, std::span<const JobRange> ranges) {
+    const auto job = reader.definition(number);
+    const auto status = reader.record({number});
+    if (job && status && is_selected(*job, *status, filter)) {
+      visited = visit(*job, *status, ranges);
+    }
+    return visited.has_value();
+  };
+  std::map<JobNumber, std::vector<JobRange>> named;
+  for (JobRange range : selection.named) {
+    DROVER_CHECK(range.members ? validate(*range.members) : Result<>{});
+    range.id = reader.resolve(range.id);
+    if (!reader.status(range.id)) {
+      return unknown_job(range.id);
+    }
+    named[range.id.number].push_back(std::move(range));
+  }
+  for (auto next = named.begin(); next != named.end() && offer(next->first, next->second); ++next) {
+  }
+  for (const JobTable table : {JobTable::live, JobTable::ended}) {
+    if (named.empty() && visited) {
+      for_each_candidate(reader, filter, table, [&](JobNumber job) { return offer(job, {}); });
+    }
+  }
+  return visited;
 }
 
 }  // namespace drover

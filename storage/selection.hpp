@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
+#include <span>
 
+#include "core/protocol/requests/campaign_requests.hpp"
 #include "storage/reader.hpp"
 
 namespace drover {
@@ -17,5 +20,23 @@ enum class JobTable : uint8_t { live, ended };
 /// until `visit` returns false. The cost follows the narrowest of the query's conditions.
 void for_each_candidate(const Reader& reader, const ListJobs& query, JobTable table,
                         const std::function<bool(JobNumber)>& visit);
+
+/// Refuses conditions that are over a limit, or that the indexes cannot take.
+Result<> check_selection(const ListJobs& query);
+
+/// Gets a job or a whole array, with the ranges by which the selection names it, if it does.
+using SelectedVisitor =
+    std::function<Result<>(const JobDefinition&, const JobStatus&, std::span<const JobRange>)>;
+
+/// Visits each job of a selection, and each array that may have a selected member. It stops at the
+/// first error, and fails if a job that is named is unknown.
+Result<> for_each_selected(const Reader& reader, const JobSelection& selection,
+                           const SelectedVisitor& visit);
+
+/// Whether a member is in any of the ranges that for_each_selected() gives for its array.
+inline bool is_in_ranges(MemberIndex index, std::span<const JobRange> ranges) {
+  return ranges.empty() ||
+         std::ranges::any_of(ranges, [&](const JobRange& one) { return one.contains(index); });
+}
 
 }  // namespace drover

@@ -22,13 +22,17 @@ class ReportBuilder {
         until_(query.until > now ? kNever : query.until) {}
 
   UsageSums sum() && {
-    find_divided_days();
-    add_daily_sums();
+    if (query_->campaign) {
+      add_campaign();
+    } else {
+      find_divided_days();
+      add_daily_sums();
+    }
     if (last_divided_end_) {
       add_ended_jobs(divided_days_.begin()->second.start);
       add_earlier_attempts();
     }
-    if (query_->adds_running) {
+    if (query_->adds_running && !query_->campaign) {
       reader_->for_each_running([&](const JobId& id, const JobStatus& attempt) {
         add(job_of(id.number, attempt), charge_of(attempt, eligible_since(id.number), now_), true);
       });
@@ -101,6 +105,33 @@ class ReportBuilder {
     }
   }
 
+  /// The daily sums know no campaigns, so each of its records is read.
+  void add_campaign() {
+    const View& view = reader_->view();
+    for (Cursor jobs = view.scan(keys::in_campaign(query_->campaign.value())); jobs.valid();
+         jobs.next()) {
+      const JobNumber number{keys::last_number(jobs.key())};
+      if (!load(number)) {
+        continue;
+      }
+      const auto add_latest = [&](const JobStatus& job) {
+        if (has_ended(job.state) || (query_->adds_running && is_on_node(job.state))) {
+          add(job_of(number, job), charge_of(job, eligible_since(number), now_), true);
+        }
+      };
+      add_latest(job_status_);
+      for (const Table table :
+           {Table::live_members, Table::ended_members, Table::earlier_attempts}) {
+        for (Cursor cursor = view.scan(Key(table).add(number)); cursor.valid(); cursor.next()) {
+          const auto record = from_record<JobStatus>(cursor.value());
+          table == Table::earlier_attempts
+              ? add(job_of(number, record), charge_of_earlier(record), true)
+              : add_latest(record);
+        }
+      }
+    }
+  }
+
   void add_earlier_attempts() {
     for (Cursor cursor = reader_->view().scan(Key(Table::earlier_attempts)); cursor.valid();
          cursor.next()) {
@@ -140,8 +171,9 @@ class ReportBuilder {
     return job_status_.queued_since.value_or(job_.submitted);
   }
 
-  /// A running attempt is in no daily sum yet, so it counts on whole days too.
-  void add(const JobDefinition& job, const Charge& charge, bool is_running) {
+  /// A charge that is in none of the report's daily sums, such as that of a running attempt, counts
+  /// on whole days too.
+  void add(const JobDefinition& job, const Charge& charge, bool is_in_no_sum) {
     const Credentials who = job.spec.credentials(job.owner);
     if (!is_wanted(who)) {
       return;
@@ -153,7 +185,7 @@ class ReportBuilder {
       const auto next_period = std::ranges::upper_bound(query_->period_starts, moment);
       const Time end =
           std::min(until_, next_period == query_->period_starts.end() ? kNever : *next_period);
-      if (is_running) {
+      if (is_in_no_sum) {
         return {&row(moment, who), end};
       }
       const auto next = divided_days_.upper_bound(moment);
@@ -215,6 +247,10 @@ void DailyCharges::write(const View& stored, Batch& batch) {
     DailyUsage sum =
         record ? from_record<DailyUsage>(*record) : DailyUsage{{start, end}, is_imported, who};
     sum.totals += added.totals;
+    // An end is taken back from the wrong day if the time zone has changed since.
+    for (uint64_t* count : {&sum.totals.ended, &sum.totals.failed}) {
+      *count = *count > INT64_MAX ? 0 : *count;
+    }
     sum.last_end = std::max(sum.last_end, added.last_end);
     batch.put(key, to_record(sum));
   }

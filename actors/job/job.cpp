@@ -16,6 +16,9 @@ namespace {
 uint32_t startable(const JobSpec& spec, const JobStatus& status) {
   const StateCounts state_counts = status.state_counts();
   int64_t starts = state_counts[State::queued] - status.launched_ahead();
+  if (status.array && status.array->next) {
+    starts = std::min<int64_t>(starts, status.array->next->count);
+  }
   if (spec.array && spec.array->max_running) {
     starts = std::min(starts,
                       *spec.array->max_running - state_counts.on_nodes() - status.launched_ahead());
@@ -32,8 +35,11 @@ bool may_move(const JobSpec& spec, const JobStatus& status) {
 /// `choice` is the JobSpec itself, or one of its other queues.
 template <class Choice>
 Needs needs_of(const Choice& choice, const JobSpec& spec, const JobStatus& status) {
-  Needs needs{.footprint = footprint_of(choice.resources),
-              .time_limit = status.raised_limit.value_or(choice.time_limit.value_or(kNoTimeLimit)),
+  const OwnRequest& own = status.next_request();
+  const std::optional<Duration> time_limit = std::max(status.raised_limit, own.time_limit);
+  Needs needs{.footprint = own.totals.empty() ? footprint_of(choice.resources)
+                                              : footprint_of(own.applied_to(choice.resources)),
+              .time_limit = time_limit.value_or(choice.time_limit.value_or(kNoTimeLimit)),
               .own_priority = spec.priority,
               .boost = status.boost,
               .deadline = spec.deadline.value_or(kNever),
@@ -104,6 +110,9 @@ void Job::handle(const JobMessage& message, Time now, Outbox& out) {
   } else {
     take_step(message, now, out);
   }
+  if (postponed_.empty() && has_too_many_failures(status_, definition_.spec)) {
+    postpone(RecallLaunches{}, now, out);
+  }
   handle_postponed(now, out);
 }
 
@@ -111,6 +120,7 @@ void Job::take_step(const JobMessage& message, Time now, Outbox& out) {
   const JobStatus before = status_;
   Step step{.now = now, .commit = {.who = definition_.spec.credentials(definition_.owner)}};
   std::visit([&](const auto& held) { on(held, step); }, message);
+  hold_if_failing(step);
   publish(before, step, out);
 }
 
@@ -148,6 +158,8 @@ void Job::handle_unknown(const JobMessage& message, Outbox& out) {
     out.answer(alteration->caller.request, unknown_job({alteration->job.number}).value());
   } else if (const auto* reorder = std::get_if<Reorder>(&message)) {
     out.answer(reorder->caller.request, Error{Fault::wrong_state, "one of the jobs has ended"});
+  } else if (const auto* retry = std::get_if<JobRetry>(&message)) {
+    out.to_journal(RetryDone{retry->job}, kAtOnce);
   } else if (const auto* late = std::get_if<LateFiles>(&message)) {
     out.to_node(late->node, Acknowledgement{late->attempt}, kAtOnce);
   } else if (const auto* settlement = std::get_if<Settlement>(&message)) {
@@ -179,14 +191,15 @@ void Job::record(const JobStatus& before, Step& step) {
   const JobSpec& spec = definition_.spec;
   Commit& commit = step.commit;
   if (step.changed) {
-    // A job that has ended can still change, when its kept files are collected.
-    const bool was_live = !has_ended(before.state);
+    // A job that has ended can still change, when its kept files are collected or it is retried.
+    const bool was_live = !has_ended(before.state) || commit.reopened;
     status_.revision = definition_.revision;
     if (status_.array && was_live) {
       summarise_array(status_, spec, step.now);
+      members_.choose_next(spec, *status_.array);
     }
     if (status_.state == State::queued &&
-        (before.state == State::held || before.state == State::waiting)) {
+        (before.state == State::held || before.state == State::waiting || commit.reopened)) {
       status_.queued_since = step.now;
     }
     commit.changes.push_back({id, before.state, status_});
@@ -194,6 +207,7 @@ void Job::record(const JobStatus& before, Step& step) {
         dependency_status_of(status_) != dependency_status_of(before) || !step.note.empty()) {
       commit.events.emplace_back(event_of(id, status_, step.now)).note = std::move(step.note);
     }
+    commit.campaign = spec.campaign;
     commit.is_mailed = was_live && calls_for_mail(definition_, before, status_);
     commit.count_change = status_.state_counts();
     commit.count_change -= before.state_counts();
@@ -216,12 +230,15 @@ void Job::publish(const JobStatus& before, Step& step, Outbox& out) {
     out.to_queue(spec.queue, JobsLeft{definition_.owner, -live});
   }
   const int64_t departed = commit.count_change.ended();
-  if (departed > 0) {
+  if (departed != 0) {
     // This goes before the commit, so that whoever hears of the end finds room in the queue.
     out.to_queue(spec.queue, JobsLeft{definition_.owner, departed});
   }
   if (step.changed || commit.receipt) {
     out.to_journal(std::move(commit), kAtOnce);
+  }
+  if (step.retry_done) {
+    out.to_journal(*step.retry_done, kAtOnce);
   }
   if (step.delivery_wanted) {
     // The journal passes it on after the commit, which the helper has to read.
@@ -234,17 +251,7 @@ void Job::publish(const JobStatus& before, Step& step, Outbox& out) {
   for (const PlannerMessage& message : step.to_planner_first) {
     out.to_planner(message, kAtOnce);
   }
-  // The planner subtracts its own offers from the job's demand. Offers that are still on their way
-  // can leave it with too many starts, but never with too few. So after an offer it needs a
-  // correction only if the job can start nothing more.
-  const uint32_t starts = startable(spec, status_);
-  const bool has_demand_changed = step.has_new_demand || starts != startable(spec, before) ||
-                                  status_.boost != before.boost ||
-                                  status_.raised_limit != before.raised_limit ||
-                                  may_move(spec, status_) != may_move(spec, before);
-  if (!is_being_changed() && (step.was_offered ? starts == 0 : has_demand_changed)) {
-    out.to_planner(Demands{{demand_of(definition_, status_)}}, kAtOnce);
-  }
+  update_demand(before, step, out);
   for (const PlannerMessage& message : step.to_planner) {
     out.to_planner(message, kAtOnce);
   }
@@ -253,6 +260,31 @@ void Job::publish(const JobStatus& before, Step& step, Outbox& out) {
   }
   if (step.unrecorded_answer) {
     out.to_gateway(*step.unrecorded_answer);
+  }
+}
+
+void Job::update_demand(const JobStatus& before, const Step& step, Outbox& out) {
+  const JobSpec& spec = definition_.spec;
+  if (status_.next_request() != before.next_request() && !has_ended(status_.state)) {
+    // Offers for the old request may be on their way, and none of them must be taken.
+    Demand old = demand_of(definition_, before);
+    old.starts = 0;
+    out.to_planner(Demands{{std::move(old)}}, kAtOnce);
+    out.to_planner(AlterationCommitted{definition_.number}, kAtOnce);
+    ++pending_alterations_;
+  }
+  // The planner subtracts its own offers from the job's demand. Offers that are still on their way
+  // can leave it with too many starts, but never with too few. So after an offer it needs a
+  // correction only if the job can start nothing more, or has found more that it can start.
+  const uint32_t starts = startable(spec, status_);
+  const uint32_t earlier = startable(spec, before);
+  const bool has_demand_changed = step.has_new_demand || starts != earlier ||
+                                  status_.boost != before.boost ||
+                                  status_.raised_limit != before.raised_limit ||
+                                  may_move(spec, status_) != may_move(spec, before);
+  if (!is_being_changed() &&
+      (step.was_offered ? starts == 0 || starts >= earlier : has_demand_changed)) {
+    out.to_planner(Demands{{demand_of(definition_, status_)}}, kAtOnce);
   }
 }
 
@@ -275,6 +307,8 @@ void Job::on(const Offer& offer, Step& step) {
                         : step.answer(offer.forced_by->caller, ready);
   } else if (may_start && status_.array) {
     index = members_.next_to_start(definition_.spec, *status_.array);
+    may_start = index.has_value();
+    step.changed = true;
   }
   if (!may_start) {
     step.to_planner.emplace_back(Release{offer.allocation.id});
@@ -373,8 +407,10 @@ void Job::on(const NodeReport& report, Step& step) {
     Release release{.allocation = allocation.id, .node = report.node, .ended = job.ended};
     if (was_last) {
       release.ran = ended_by_itself(job.outcome.reason) ? job.run_time(step.now) : std::nullopt;
-      if (auto earlier = lifecycle::finish(job, definition_.spec, step.now)) {
-        step.commit.charges.push_back(charge_of_earlier(*earlier));
+      if (auto earlier = lifecycle::finish(
+              job, definition_.spec, step.now,
+              job.outcome.reason == Reason::memory_limit ? more_memory_for(job) : std::nullopt)) {
+        charge(*earlier, charge_of_earlier(*earlier), step);
         step.commit.earlier_attempts.push_back({attempt.job, std::move(*earlier)});
       }
       // The planner knows one time limit for all of an array's members, so a raised limit applies
@@ -405,21 +441,44 @@ void Job::cancel(Index index, const Outcome& why, std::optional<Duration> grace,
   });
 }
 
-void Job::cancel_all(const Outcome& why, std::optional<Duration> grace, Step& step) {
+void Job::cancel_all(const Outcome& why, std::optional<Duration> grace, Step& step,
+                     StateSet states) {
   if (!status_.array) {
-    cancel(std::nullopt, why, grace, step);
+    if (states.contains(status_.state)) {
+      cancel(std::nullopt, why, grace, step);
+    }
     return;
   }
-  const bool had_live_untouched = !has_ended(status_.array->untouched_state);
-  status_.array->untouched_state = State::cancelled;
-  status_.outcome.reason = why.reason;
-  status_.outcome.detail = why.detail;
-  // Untouched members that were cancelled earlier stay as they were.
-  status_.outcome.skip = had_live_untouched ? why.skip : status_.outcome.skip;
-  step.changed = true;
-  for (const MemberIndex index : members_.live()) {
-    cancel(index, why, grace, step);
+  ArrayTally& tally = *status_.array;
+  const bool has_live_untouched = !has_ended(tally.untouched_state);
+  // An array of which only a part is cancelled gets its outcome from its members.
+  if (states == kAllStates ||
+      (has_live_untouched && tally.untouched > 0 && states.contains(tally.untouched_state))) {
+    tally.untouched_state = State::cancelled;
+    status_.outcome.reason = why.reason;
+    status_.outcome.detail = why.detail;
+    // Untouched members that were cancelled earlier stay as they were.
+    status_.outcome.skip = has_live_untouched ? why.skip : status_.outcome.skip;
+    step.changed = true;
   }
+  for (const MemberIndex index : members_.live()) {
+    if (states.contains(members_.touched(index)->state)) {
+      cancel(index, why, grace, step);
+    }
+  }
+}
+
+void Job::charge(const JobStatus& attempt, const Charge& charge, Step& step) {
+  if (!attempt.keeps_revision) {
+    step.commit.charges.push_back(charge);
+    return;
+  }
+  const auto [known, is_new] = earlier_credentials_.try_emplace(attempt.revision);
+  if (is_new) {
+    known->second =
+        reader_->as_of(definition_, attempt.revision).spec.credentials(definition_.owner);
+  }
+  step.commit.earlier_charges.push_back({known->second, charge});
 }
 
 void Job::change_all(Step& step, const std::function<void(JobStatus&)>& edit) {
@@ -456,6 +515,14 @@ Demand demand_of(const JobDefinition& definition, const JobStatus& status) {
   return demand;
 }
 
+Demand demand_of(const JobDefinition& definition, JobStatus status, const OwnRequest& request) {
+  if (status.array) {
+    status.array->next = {
+        request, status.array->next ? std::max(status.array->next->count, 1U) : UINT32_MAX};
+  }
+  return demand_of(definition, status);
+}
+
 Launch launch_of(const JobId& id, const std::string& owner, const JobStatus& status,
                  size_t position) {
   const std::vector<NodeShare>& shares = status.allocation.value().shares;
@@ -465,11 +532,13 @@ Launch launch_of(const JobId& id, const std::string& owner, const JobStatus& sta
                      .is_first_run = status.is_first_run(),
                      .time_limit = status.allocation->time_limit,
                      .checkpoints = status.checkpoints,
-                     .started = status.started.value()};
+                     .started = status.started.value(),
+                     .failures = status.failures};
   for (const NodeShare& share : shares) {
     node_role.slots += share.slots;
   }
-  Launch launch{{id, status.attempts}, owner, std::move(node_role)};
+  Launch launch{{id, status.attempts}, owner,           std::move(node_role),
+                std::nullopt,          status.revision, status.request};
   if (const std::optional<AllocationId> chain = status.allocation->chain) {
     launch.link = ChainLink{*chain, status.allocation->id};
   }

@@ -57,6 +57,7 @@ class Job {
   void on(const DependenciesMet& met, Step& step);
   void on(const DependencyImpossible& impossible, Step& step);
   void on(const LaunchOutcome& outcome, Step& step);
+  void on(const JobRetry& retry, Step& step);
   /// postpone() has done the recalling.
   void on(const RecallLaunches& /*recall*/, Step& /*step*/) {}
 
@@ -85,6 +86,19 @@ class Job {
   /// Skips all the untouched members at once, if the message names them all.
   void skip_untouched(const DependencyImpossible& impossible, Step& step);
 
+  void revive_members(const JobRetry& retry, Step& step);
+  /// Keeps the record of the last attempt, and makes the job or member pending.
+  void revive(const JobId& id, JobStatus& job, const Revival& revival, bool holds,
+              Step& step) const;
+  /// Makes the array's own outcome that of a live array again.
+  void reopen_array(const JobRetry& retry);
+  /// What the job or member may ask for next, if it is to get more memory after a kill for that.
+  [[nodiscard]] std::optional<Bytes> more_memory_for(const JobStatus& job) const;
+  /// Holds an array in which too many members have failed, once none is launched ahead.
+  void hold_if_failing(Step& step);
+  /// Adds a charge to the step, under the credentials with which the attempt began.
+  void charge(const JobStatus& attempt, const Charge& charge, Step& step);
+
   Result<> apply(const JobCommand& command, Step& step);
   Result<> boost(const JobCommand& command, Step& step);
   /// Cancels, holds or releases whatever the command names.
@@ -93,6 +107,8 @@ class Job {
   Result<> apply_to_running(const JobCommand& command, Step& step);
   Result<> apply_to_attempt(Index index, const JobCommand& command, Step& step);
   [[nodiscard]] Result<> check_is_queued(const JobId& id) const;
+  /// The job's demand, with the request of this job or member.
+  [[nodiscard]] Demand demand_for(const JobId& id) const;
   /// Gives the job a new definition. It cannot start until that is durable.
   void redefine(JobSpec spec, Step& step);
   /// Moves the job to the queue in which the planner has found room for it.
@@ -101,6 +117,13 @@ class Job {
   void cancel_for_late_start(Step& step);
   void end_retry_waits(Time due, Step& step);
   Result<> alter(const JobAlteration& alteration, Step& step);
+  /// Refuses a change that the job's running attempts rule out. Returns whether they are to get a
+  /// new time limit.
+  [[nodiscard]] Result<bool> check_while_running(const JobAlteration& alteration) const;
+  /// Lets the members that are on nodes go on as they were defined.
+  void keep_revision_of_running(Step& step);
+  /// Makes these parts of the request go by the definition, for all that is not on a node.
+  void drop_own_requests(const std::vector<std::string>& names, Step& step);
   /// Gives the attempts that are running the definition's new time limit.
   void apply_time_limit(Step& step);
   Result<> change_holds(const JobCommand& command, const std::vector<Index>& named, Step& step);
@@ -116,7 +139,9 @@ class Job {
   /// Applies `edit` to the job, or to the array and each of its live members.
   void change_all(Step& step, const std::function<void(JobStatus&)>& edit);
   void cancel(Index index, const Outcome& why, std::optional<Duration> grace, Step& step);
-  void cancel_all(const Outcome& why, std::optional<Duration> grace, Step& step);
+  /// Cancels the job, or each of its members, if it is in one of these states.
+  void cancel_all(const Outcome& why, std::optional<Duration> grace, Step& step,
+                  StateSet states = kAllStates);
   /// Works out again whether the job and its members are held, waiting or queued.
   void refresh_pending(Step& step);
 
@@ -135,6 +160,7 @@ class Job {
 
   /// Adds the change in the job as a whole to the step's commit.
   void record(const JobStatus& before, Step& step);
+  void update_demand(const JobStatus& before, const Step& step, Outbox& out);
   /// Sends the step's commit, and then the messages that follow from it.
   void publish(const JobStatus& before, Step& step, Outbox& out);
 
@@ -149,6 +175,8 @@ class Job {
   /// it again after a restart.
   std::map<AttemptId, std::set<std::string>> ready_nodes_;
   std::vector<std::variant<NodeReport, NodeReady>> deferred_;
+  /// The credentials of the revisions that running members keep. The store may not have those yet.
+  std::map<uint32_t, Credentials> earlier_credentials_;
   std::vector<JobMessage> postponed_;
   /// The alterations for which no AlterationCommitted has come yet. Nodes read the definition from
   /// the store, so the job must not start while there are any.
@@ -162,6 +190,8 @@ Result<> check_may_change(const Caller& caller, const JobDefinition& job);
 
 /// What the job asks of the planner, with the number of attempts that it could start now.
 Demand demand_of(const JobDefinition& definition, const JobStatus& status);
+/// The same, but with the request of one of its members.
+Demand demand_of(const JobDefinition& definition, JobStatus status, const OwnRequest& request);
 
 /// The message that puts the job's current attempt on the node at `position` in its allocation.
 Launch launch_of(const JobId& id, const std::string& owner, const JobStatus& status,

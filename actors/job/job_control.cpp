@@ -72,7 +72,7 @@ Result<> Job::apply(const JobCommand& command, Step& step) {
       return boost(command, step);
     case Action::start:
       return check_is_queued(control.job).map([&] {
-        step.to_planner.emplace_back(ForcedStart{command, demand_of(definition_, status_)});
+        step.to_planner.emplace_back(ForcedStart{command, demand_for(control.job)});
       });
     case Action::collect:
       return collect(command, step);
@@ -85,7 +85,10 @@ Result<> Job::apply(const JobCommand& command, Step& step) {
 std::vector<Job::Index> Job::named_by(const Control& control) const {
   std::vector<Index> named;
   const auto add_if_live = [&](Index index) {
-    if (!index || !has_ended(members_.state_of(*index, status_).value_or(State::cancelled))) {
+    const State state =
+        index ? members_.state_of(*index, status_).value_or(State::cancelled) : status_.state;
+    const StateSet states = index ? StateSet{state} : status_.states();
+    if (!(states & kLiveStates & control.states).empty()) {
       named.push_back(index);
     }
   };
@@ -105,6 +108,10 @@ Result<> Job::apply_to_live(const JobCommand& command, Step& step) {
   const Control& control = command.control;
   const std::vector<Index> named = named_by(control);
   if (named.empty()) {
+    if (control.states != kAllStates && !control.members) {
+      return fail(Fault::wrong_state, "job {} is no longer in the state that was selected",
+                  to_string(control.job));
+    }
     return control.members
                ? fail(Fault::wrong_state, "job {} has no such members that can still be changed",
                       to_string(control.job))
@@ -115,7 +122,7 @@ Result<> Job::apply_to_live(const JobCommand& command, Step& step) {
   }
   for (const Index index : named) {
     index ? cancel(index, cancelled_by(command), control.grace, step)
-          : cancel_all(cancelled_by(command), control.grace, step);
+          : cancel_all(cancelled_by(command), control.grace, step, control.states);
   }
   return {};
 }
@@ -189,6 +196,12 @@ Result<> Job::apply_to_running(const JobCommand& command, Step& step) {
   return applied;
 }
 
+Demand Job::demand_for(const JobId& id) const {
+  const JobStatus* member = id.index ? members_.touched(*id.index) : &status_;
+  return demand_of(definition_, status_,
+                   member != nullptr ? member->request : reader_->status(id).value().request);
+}
+
 Result<> Job::check_is_queued(const JobId& id) const {
   if (status_.array && !id.index) {
     return fail(Fault::invalid, "job {0} is an array; name one member, as in {0}[1]",
@@ -225,24 +238,69 @@ void Job::on(const JobAlteration& alteration, Step& step) {
   }
 }
 
-Result<> Job::alter(const JobAlteration& alteration, Step& step) {
+Result<bool> Job::check_while_running(const JobAlteration& alteration) const {
   const Alteration& asked = alteration.change;
-  const JobId id{definition_.number};
-  if (has_ended(status_.state)) {
-    return already_ended(id);
+  const StateCounts counts = status_.state_counts();
+  if (counts.on_nodes() == 0) {
+    return true;
   }
-  if (status_.state_counts().on_nodes() > 0 && asked.needs_idle_job()) {
+  const bool has_waiting_members = counts.live() > counts.on_nodes();
+  if (asked.needs_idle_job() && !has_waiting_members) {
     return fail(Fault::wrong_state,
                 "job {} has started, so only its name, time limit, priority, mail and running "
                 "limit can change",
-                to_string(id));
+                value_of(definition_.number));
   }
-  if (status_.state_counts().on_nodes() > 0 &&
-      asked.time_limit > definition_.spec.time_limit.value_or(kNoTimeLimit)) {
-    DROVER_CHECK(check_authority(alteration.caller, Authority::site_operator,
-                                 "give a running job more time"));
+  // A member that came back from its node would miss the verdict on them.
+  if (asked.changes_dependencies()) {
+    return fail(
+        Fault::wrong_state,
+        "array {} has running members; hold it, and change its dependencies once they have ended",
+        value_of(definition_.number));
   }
+  // Each running member of a sweep may have a limit of its own, which is below the array's.
+  const bool may_give_time = definition_.spec.varies_by_row() ||
+                             asked.time_limit > definition_.spec.time_limit.value_or(kNoTimeLimit);
+  const Result<> allowed = asked.time_limit && may_give_time
+                               ? check_authority(alteration.caller, Authority::site_operator,
+                                                 "give a running job more time")
+                               : Result<>{};
+  DROVER_CHECK(has_waiting_members ? Result<>{} : allowed);
+  return allowed.has_value();
+}
 
+void Job::keep_revision_of_running(Step& step) {
+  for (const MemberIndex index : members_.on_nodes()) {
+    change(index, step, [](JobStatus& member) { member.keeps_revision = true; });
+    earlier_credentials_.try_emplace(definition_.revision, step.commit.who);
+  }
+}
+
+void Job::drop_own_requests(const std::vector<std::string>& names, Step& step) {
+  const auto drop = [&](Index index, const JobStatus& job) {
+    if (!job.request.empty() && !is_on_node(job.state)) {
+      change(index, step, [&](JobStatus& pending) {
+        std::ranges::for_each(names, [&](const std::string& name) { pending.request.drop(name); });
+      });
+    }
+  };
+  drop(std::nullopt, status_);
+  for (const MemberIndex index : members_.live()) {
+    drop(index, *members_.touched(index));
+  }
+  members_.forget_rows();
+}
+
+Result<> Job::alter(const JobAlteration& alteration, Step& step) {
+  const Alteration& asked = alteration.change;
+  if (has_ended(status_.state)) {
+    return already_ended({definition_.number});
+  }
+  DROVER_TRY(const bool reaches_running, check_while_running(alteration));
+  if (status_.state_counts().on_nodes() > 0 && (asked.needs_idle_job() || !reaches_running)) {
+    keep_revision_of_running(step);
+    step.note_for_caller = "the members that are running go on as they began";
+  }
   const std::string old_queue = definition_.spec.queue;
   const JobReferences old_references = references_of(definition_.spec);
   redefine(alteration.job.spec, step);
@@ -262,8 +320,11 @@ Result<> Job::alter(const JobAlteration& alteration, Step& step) {
     status_.awaits_time = *asked.start_after > step.now;
     refresh_pending(step);
   }
+  if (!asked.replaced.empty()) {
+    drop_own_requests(asked.replaced, step);
+  }
   if (asked.time_limit) {
-    apply_time_limit(step);
+    reaches_running ? apply_time_limit(step) : status_.raised_limit.reset();
   }
   return {};
 }

@@ -39,7 +39,9 @@ void Job::on(const Settlement& settlement, Step& step) {
   bool may_join = false;
   if (answer && find_running(attempt) != nullptr) {
     change(attempt.job.index, step, [&](JobStatus& job) {
-      may_join = lifecycle::settle(job, definition_.spec, settlement.end);
+      may_join = lifecycle::settle(
+          job, definition_.spec, settlement.end,
+          settlement.end == AttemptEnd::out_of_memory ? more_memory_for(job) : std::nullopt);
     });
   }
   if (answer && !may_join) {

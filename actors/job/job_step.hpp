@@ -24,6 +24,7 @@ struct Job::Step {
   std::vector<std::pair<std::string, NodeMessage>> to_nodes;
   std::optional<std::pair<JobNumber, Reorder>> to_job;
   std::optional<DeliveryWanted> delivery_wanted;
+  std::optional<RetryDone> retry_done;
   /// An answer that leaves no receipt, so that a repeat of the request is handled afresh.
   std::optional<Answer> unrecorded_answer;
 
@@ -55,7 +56,7 @@ void Job::change(Index index, Step& step, const Edit& edit) {
   const bool had_started = job->has_started();
   ActivityTotals& activity = step.commit.activity;
   activity.busy_cores -= job->busy_cores();
-  job->revision = definition_.revision;
+  job->revision = job->keeps_revision ? job->revision : definition_.revision;
   edit(*job);
   activity.busy_cores += job->busy_cores();
   if (!had_attempts && job->attempts > 0) {
@@ -64,9 +65,11 @@ void Job::change(Index index, Step& step, const Edit& edit) {
   }
   if (!has_ended(job->state) && !is_on_node(job->state)) {
     job->state = pending_state(*job, status_);
+    job->keeps_revision = false;
+    job->revision = definition_.revision;
   }
   if (has_ended(job->state)) {
-    step.commit.charges.push_back(charge_of(*job, eligible_since(), step.now));
+    charge(*job, charge_of(*job, eligible_since(), step.now), step);
   }
   step.changed = true;
   if (index) {

@@ -15,7 +15,7 @@ void Job::on(const StartTimeReached& reached, Step& step) {
   if (reached.due == spec.start_after && std::exchange(status_.awaits_time, false)) {
     refresh_pending(step);
   }
-  if (!spec.exit_rules.empty()) {
+  if (spec.may_delay_retries()) {
     end_retry_waits(reached.due, step);
   }
   if (reached.due == spec.start_before) {
@@ -37,21 +37,8 @@ void Job::end_retry_waits(Time due, Step& step) {
 
 void Job::cancel_for_late_start(Step& step) {
   const Outcome why{.reason = Reason::cancelled, .detail = std::string(kMissedLatestStart)};
-  if (status_.state_counts().on_nodes() == 0) {
-    cancel_all(why, std::nullopt, step);
-    return;
-  }
-  if (status_.array && status_.array->untouched > 0 && !has_ended(status_.array->untouched_state)) {
-    status_.array->untouched_state = State::cancelled;
-    status_.outcome.reason = why.reason;
-    status_.outcome.detail = why.detail;
-    step.changed = true;
-  }
-  for (const MemberIndex index : members_.live()) {
-    if (!is_on_node(members_.touched(index)->state)) {
-      cancel(index, why, std::nullopt, step);
-    }
-  }
+  cancel_all(why, std::nullopt, step,
+             status_.state_counts().on_nodes() == 0 ? kAllStates : kPendingStates);
 }
 
 void Job::on(const DependenciesMet& met, Step& step) {
@@ -59,7 +46,11 @@ void Job::on(const DependenciesMet& met, Step& step) {
     return;
   }
   for (const MemberIndex index : met.members) {
-    change(index, step, [](JobStatus& member) { member.awaits_dependencies = false; });
+    // After a retry, members are told again what they know already.
+    if (const JobStatus* known = members_.touched(index);
+        known == nullptr || known->awaits_dependencies) {
+      change(index, step, [](JobStatus& member) { member.awaits_dependencies = false; });
+    }
   }
   if (met.members.empty() && !has_ended(status_.state) &&
       std::exchange(status_.awaits_dependencies, false)) {
@@ -101,10 +92,22 @@ void Job::on(const DependencyImpossible& impossible, Step& step) {
     skip_untouched(impossible, step);
   }
   for (const MemberIndex index : impossible.members) {
-    cancel(index, why, std::nullopt, step);
+    // A retry of the parent can reverse a verdict that the member has acted on already.
+    if (const JobStatus* known = members_.touched(index);
+        known == nullptr || known->awaits_dependencies) {
+      cancel(index, why, std::nullopt, step);
+    }
   }
   if (impossible.members.empty()) {
-    cancel_all(why, std::nullopt, step);
+    cancel_all(why, std::nullopt, step,
+               status_.state_counts().on_nodes() == 0 ? kAllStates : kPendingStates);
+  }
+  if (step.changed && impossible.cause != SkipCause::unneeded) {
+    for (const Dependency& dependency : definition_.spec.dependencies) {
+      if (dependency.memberwise || impossible.members.empty()) {
+        step.commit.skipped_after.push_back(dependency.parent.number);
+      }
+    }
   }
 }
 

@@ -26,10 +26,11 @@ void absorb(Outcome& array, MemberIndex index, const JobStatus& member) {
 
 }  // namespace
 
-Members::Members(const JobReader& reader, JobNumber array, const ArrayTally& tally) {
+Members::Members(const JobReader& reader, JobNumber array, const ArrayTally& tally)
+    : rows_(std::in_place, reader, array) {
   reader.for_each_member(array, JobReader::Members::live, 0, [&](MemberIndex index, JobStatus job) {
     if (job.state == State::queued) {
-      (job.ahead ? launched_ahead_ : queued_).insert(index);
+      job.ahead ? void(launched_ahead_.insert(index)) : queued_.insert(index, job.request);
     }
     if (is_on_node(job.state)) {
       on_nodes_[job.allocation.value().id] = index;
@@ -48,12 +49,18 @@ Members::Members(const JobReader& reader, JobNumber array, const ArrayTally& tal
 }
 
 JobStatus* Members::touch(MemberIndex index, const JobSpec& spec, JobStatus& array) {
+  const bool may_be_live = !has_ended(array.array.value().untouched_state) || live_.contains(index);
+  return may_be_live ? touch_even_if_cancelled(index, spec, array) : nullptr;
+}
+
+JobStatus* Members::touch_even_if_cancelled(MemberIndex index, const JobSpec& spec,
+                                            JobStatus& array) {
   if (const auto found = live_.find(index); found != live_.end()) {
     return &found->second;
   }
   ArrayTally& tally = array.array.value();
   const IndexSet& indexes = spec.array.value().indexes;
-  if (has_ended(tally.untouched_state) || index < tally.frontier || !indexes.contains(index) ||
+  if (index < tally.frontier || !indexes.contains(index) ||
       !touched_past_frontier_.insert(index).second) {
     return nullptr;
   }
@@ -63,7 +70,18 @@ JobStatus* Members::touch(MemberIndex index, const JobSpec& spec, JobStatus& arr
   }
   --tally.untouched;
   ++tally.touched[tally.untouched_state];
-  return &(live_[index] = untouched_status(spec, array));
+  JobStatus& member = live_[index] = untouched_status(spec, array);
+  if (spec.varies_by_row()) {
+    member.request = spec.sweep->request_of(rows_.value().at(index));
+    upcoming_.erase(index);
+  }
+  return &member;
+}
+
+JobStatus& Members::take_back(MemberIndex index, JobStatus member, ArrayTally& tally) {
+  tally.never_started -= member.has_started() ? 0 : 1;
+  uncount_end(member, tally);
+  return live_[index] = std::move(member);
 }
 
 void Members::account(MemberIndex index, State was, bool had_started, JobStatus& array) {
@@ -76,7 +94,7 @@ void Members::account(MemberIndex index, State was, bool had_started, JobStatus&
   queued_.erase(index);
   launched_ahead_.erase(index);
   if (member.state == State::queued) {
-    (member.ahead ? launched_ahead_ : queued_).insert(index);
+    member.ahead ? void(launched_ahead_.insert(index)) : queued_.insert(index, member.request);
   }
   tally.launched_ahead = static_cast<uint32_t>(launched_ahead_.size());
   if (is_on_node(member.state)) {
@@ -92,16 +110,55 @@ void Members::account(MemberIndex index, State was, bool had_started, JobStatus&
   }
 }
 
-std::optional<MemberIndex> Members::next_to_start(const JobSpec& spec,
-                                                  const ArrayTally& tally) const {
+void Members::look_ahead(const JobSpec& spec, const ArrayTally& tally) {
+  // Enough to fill a large cluster with members of each of a few kinds.
+  constexpr uint32_t kMostUpcoming = 4096;
+  if (!spec.varies_by_row() || tally.untouched_state != State::queued || !upcoming_.empty()) {
+    return;
+  }
+  const IndexSet& indexes = spec.array.value().indexes;
+  uint32_t wanted = std::min(tally.untouched, kMostUpcoming);
+  for (auto index = indexes.first_from(tally.frontier); index && wanted > 0;
+       index = indexes.first_from(*index + 1)) {
+    if (!touched_past_frontier_.contains(*index)) {
+      upcoming_.insert(*index, spec.sweep->request_of(rows_.value().at(*index)));
+      --wanted;
+    }
+  }
+}
+
+void Members::choose_next(const JobSpec& spec, ArrayTally& tally) {
+  if (!spec.varies_by_row() && !queued_.has_own_requests()) {
+    tally.next.reset();
+    return;
+  }
+  look_ahead(spec, tally);
+  const bool are_untouched_queued = tally.untouched_state == State::queued && tally.untouched > 0;
+  const auto count = [&](const OwnRequest& request) {
+    const size_t untouched = spec.varies_by_row() ? upcoming_.count(request)
+                                                  : size_t{request.empty() ? tally.untouched : 0};
+    return static_cast<uint32_t>(queued_.count(request) + (are_untouched_queued ? untouched : 0));
+  };
+  OwnRequest request = tally.next ? tally.next->request : OwnRequest{};
+  if (count(request) == 0 && !queued_.empty()) {
+    request = queued_.first_request();
+  } else if (count(request) == 0 && are_untouched_queued) {
+    request = upcoming_.first_request();
+  }
+  tally.next = {request, count(request)};
+}
+
+std::optional<MemberIndex> Members::next_to_start(const JobSpec& spec, const ArrayTally& tally) {
+  const OwnRequest request = tally.next ? tally.next->request : OwnRequest{};
   std::optional<MemberIndex> next;
-  if (tally.untouched_state == State::queued) {
+  if (tally.untouched_state == State::queued && spec.varies_by_row()) {
+    look_ahead(spec, tally);
+    next = upcoming_.first(request);
+  } else if (tally.untouched_state == State::queued && request.empty()) {
     next = spec.array.value().indexes.first_from(tally.frontier);
   }
-  if (!queued_.empty() && (!next || *queued_.begin() < *next)) {
-    next = *queued_.begin();
-  }
-  return next;
+  const std::optional<MemberIndex> touched = queued_.first(request);
+  return touched && (!next || touched < next) ? touched : next;
 }
 
 std::vector<MemberIndex> Members::live() const {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 
+#include "actors/job/members_by_request.hpp"
 #include "core/model/status/job_reader.hpp"
 
 namespace drover {
@@ -23,9 +24,21 @@ class Members {
   /// Updates the tally after a change to a touched member. A member that has ended is forgotten.
   void account(MemberIndex index, State was, bool had_started, JobStatus& array);
 
-  /// The member with the lowest index that could start.
+  /// Takes back a member that has ended, in order to retry it. It keeps its state until it is
+  /// changed.
+  JobStatus& take_back(MemberIndex index, JobStatus member, ArrayTally& tally);
+  /// Like touch(), but also for an untouched member that has been cancelled.
+  JobStatus* touch_even_if_cancelled(MemberIndex index, const JobSpec& spec, JobStatus& array);
+
+  /// Works out ArrayTally::next. It stays with one request for as long as members have that.
+  void choose_next(const JobSpec& spec, ArrayTally& tally);
+  /// Call it when the parts of the rows' requests that count have changed.
+  void forget_rows() { upcoming_ = {}; }
+  /// The member with the lowest index that could start with the request that was chosen.
   [[nodiscard]] std::optional<MemberIndex> next_to_start(const JobSpec& spec,
-                                                         const ArrayTally& tally) const;
+                                                         const ArrayTally& tally);
+
+  [[nodiscard]] bool is_loaded() const { return rows_.has_value(); }
   [[nodiscard]] std::vector<MemberIndex> live() const;
   [[nodiscard]] std::vector<MemberIndex> on_nodes() const;
   [[nodiscard]] const std::set<MemberIndex>& launched_ahead() const { return launched_ahead_; }
@@ -38,8 +51,13 @@ class Members {
   [[nodiscard]] std::optional<MemberIndex> holder_of(AllocationId allocation) const;
 
  private:
+  void look_ahead(const JobSpec& spec, const ArrayTally& tally);
+
+  std::optional<RowReader> rows_;
   std::map<MemberIndex, JobStatus> live_;
-  std::set<MemberIndex> queued_;  ///< Without those that have been launched ahead.
+  /// The next few untouched members of a sweep whose rows have requests.
+  MembersByRequest upcoming_;
+  MembersByRequest queued_;  ///< Without those that have been launched ahead.
   std::set<MemberIndex> launched_ahead_;
   std::map<AllocationId, MemberIndex> on_nodes_;
   /// Every member below the tally's frontier has been touched. These are the touched ones above it.

@@ -35,6 +35,9 @@ void DeferredMessages::send(Outbox& out) && {
   if (!committed.events.empty()) {
     out.to_dependency_tracker(std::move(committed), kAtOnce);
   }
+  if (!revived.jobs.empty()) {
+    out.to_dependency_tracker(std::move(revived), kAtOnce);
+  }
   for (const Passivate& request : passivations) {
     out.passivate(request);
   }

@@ -16,6 +16,7 @@ struct DeferredMessages {
   std::vector<GatewayMessage> to_gateway;
   WaitingJobs waiting;  ///< New jobs that wait, and jobs that have new dependencies.
   CommittedEvents committed;
+  JobsRevived revived;
   std::vector<Passivate> passivations;
 
   void send(Outbox& out) &&;

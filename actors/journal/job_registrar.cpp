@@ -9,6 +9,7 @@
 #include "actors/job/job.hpp"
 #include "actors/queue/queue.hpp"
 #include "core/protocol/job_variants.hpp"
+#include "core/protocol/pipeline.hpp"
 
 namespace drover {
 
@@ -28,6 +29,9 @@ void JobRegistrar::accept_new(Submission submission, Outbox& out) {
   BatchBuilder& builder = journal_->builder();
   if (std::vector<JobSpec>& jobs = submission.submit.jobs; submission.is_trial) {
     std::vector<std::string> warnings = notices_.warnings_for(jobs);
+    if (jobs.front().sweep) {
+      jobs.front().sweep->pages.clear();
+    }
     out.answer(submission.caller.request,
                SubmissionChecked{builder.peek_job_number(policy_->next_job),
                                  std::move(jobs.front()), std::move(warnings)});
@@ -43,14 +47,16 @@ void JobRegistrar::accept_new(Submission submission, Outbox& out) {
   builder.take_numbers(count_jobs(submit) - 1);
   Submitted submitted{.first = first, .warnings = notices_.warnings_for(submit.jobs)};
   uint64_t number = value_of(first);
+  const Pipeline pipeline(submit);
   take_jobs(submit, [&](JobSpec&& spec) {
+    pipeline.resolve(spec, first);
     add({JobNumber{number++}, owner, now_, std::move(spec), submission.caller.host, first});
   });
   journal_->add(Receipt{submission.caller, pack(Response(std::move(submitted)))}, now_);
 }
 
 void JobRegistrar::accept_imported(Submission submission, Outbox& out) {
-  journal_->flush(now_, out);  // The store must show every number that is taken.
+  journal_->flush_and_wait(now_, out);  // The store must show every number that is taken.
   const Reader reader = journal_->reader();
   const ImportedIdentity& origin = submission.submit.provenance.value();
   JobSpec& spec = submission.submit.jobs.front();
@@ -79,8 +85,22 @@ void JobRegistrar::add(JobDefinition job) {
   if (job.spec.numbers_members && job.spec.array) {
     job.first_member_number = builder.take_numbers(job.spec.size());
   }
-  const JobStatus status = initial_status(job);
+  if (!job.spec.campaign.empty()) {
+    job.spec.campaign = campaign_name(job.spec.campaign, job.first_of_submission);
+  }
+  JobStatus status = initial_status(job);
+  if (job.spec.sweep) {
+    const std::vector<std::string> pages = std::exchange(job.spec.sweep->pages, {});
+    builder.add_rows(job.number, pages);
+    if (job.spec.varies_by_row()) {
+      // The job's actor finds the other members that are like the first, once that one has started.
+      const MemberIndex first = job.spec.array.value().indexes.ranges.front().first;
+      const RowPage page = decode<RowPage>(pages.at(RowPage::page_of(first))).value();
+      status.array.value().next = {page.rows.at(RowPage::position_of(first)).request, 1};
+    }
+  }
   builder.add(job, status);
+  campaigns_->on_arrival(job, builder);
   Demand demand = demand_of(job, status);
   quotas_->count(demand.who, status.state_counts());
   // A job's actor starts from its record, so no other actor hears of the job before the sync.

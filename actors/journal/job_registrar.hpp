@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/journal/campaign_mail.hpp"
 #include "actors/journal/journal.hpp"
 #include "actors/journal/notice_rules.hpp"
 #include "actors/journal/quotas.hpp"
@@ -10,8 +11,14 @@ namespace drover {
 /// The jobs, their scripts and the receipt go into the same batch, so all are stored or none.
 class JobRegistrar {
  public:
-  JobRegistrar(Journal& journal, Quotas& quotas, const Policy& policy, Time now)
-      : journal_(&journal), quotas_(&quotas), policy_(&policy), notices_(policy), now_(now) {}
+  JobRegistrar(Journal& journal, Quotas& quotas, CampaignMail& campaigns, const Policy& policy,
+               Time now)
+      : journal_(&journal),
+        quotas_(&quotas),
+        campaigns_(&campaigns),
+        policy_(&policy),
+        notices_(policy),
+        now_(now) {}
 
   void accept(Submission submission, Outbox& out);
 
@@ -24,6 +31,7 @@ class JobRegistrar {
 
   Journal* journal_;
   Quotas* quotas_;
+  CampaignMail* campaigns_;
   const Policy* policy_;
   NoticeRules notices_;
   Time now_;

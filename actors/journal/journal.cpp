@@ -9,6 +9,8 @@ namespace drover {
 namespace {
 
 constexpr Bytes kFullBatch = kibibytes(512);
+/// A larger batch comes from one large message, whose memory is given back when its handler ends.
+constexpr Bytes kLargestOverlapped = mebibytes(4);
 
 }  // namespace
 
@@ -122,49 +124,83 @@ void Journal::add(Notice notice) {
   deferred_.has_notices = true;
 }
 
-void Journal::flush(Time now, Outbox& out) {
-  if (!builder_.batch().empty()) {
-    builder_.add_metrics_sample(now);
-    builder_.add_daily_usage(store_->latest());
-    const Batch batch = builder_.close_batch();
-    if (const Result<> committed = store_->commit(batch); !committed) {
-      has_failed_ = true;
-      out.to_gateway(StoreFailed{committed.error()});
-      return;
-    }
-    if (written_since_cut_short_) {
-      written_since_cut_short_->count += batch.size().count;
-    }
-    const Time trusted = retention_.trusted(now);
-    schedule_sweep(trusted + std::min(retention_.history, kReceiptLifetime), trusted, out);
+void Journal::Write::run(Outbox& out) {
+  if (const Result<> committed = store->commit(batch); !committed) {
+    progress->has_failed = true;
+    out.to_gateway(StoreFailed{committed.error()});
+  } else {
+    std::move(deferred).send(out);
   }
-  std::exchange(deferred_, {}).send(out);
+}
+
+void Journal::finish_writing() const {
+  if (overlap_.worker != nullptr) {
+    overlap_.worker->finish();
+  }
+}
+
+void Journal::flush(Time now, Outbox& out) {
+  finish_writing();
+  // A worker that has finished and is still writing has met an exception.
+  if (has_failed() || is_writing()) {
+    return;
+  }
+  if (builder_.batch().empty()) {
+    std::exchange(deferred_, {}).send(out);
+    return;
+  }
+  builder_.add_metrics_sample(now);
+  builder_.add_daily_usage(store_->latest());
+  Write write{store_, progress_, builder_.close_batch(), std::exchange(deferred_, {})};
+  const Bytes size = write.batch.size();
+  if (overlap_.worker == nullptr || size < overlap_.least_batch || size > kLargestOverlapped) {
+    write.run(out);
+  } else {
+    progress_->is_writing = true;
+    overlap_.worker->start([write = std::make_shared<Write>(std::move(write)), &out] {
+      write->run(out);
+      write->progress->is_writing = false;
+      out.to_journal(Flush{}, kAtOnce);
+    });
+  }
+  if (written_since_cut_short_) {
+    written_since_cut_short_->count += size.count;
+  }
+  if (!has_failed()) {
+    const Time trusted = retention_.trusted(now);
+    schedule_expiry(trusted + std::min(retention_.history, kReceiptLifetime), trusted, out);
+  }
+}
+
+void Journal::flush_and_wait(Time now, Outbox& out) {
+  flush(now, out);
+  finish_writing();
 }
 
 void Journal::flush_if_full(Time now, Outbox& out) {
-  if (!has_failed_ && builder_.batch().size() >= kFullBatch) {
+  if (builder_.batch().size() >= kFullBatch) {
     flush(now, out);
   }
 }
 
 void Journal::on_tick(const Tick& tick, Time now, Outbox& out) {
-  if (tick.due != next_sweep_) {
+  if (tick.due != next_expiry_) {
     return;
   }
-  flush(now, out);
-  next_sweep_ = kNever;
-  if (!has_failed_) {
+  flush_and_wait(now, out);
+  next_expiry_ = kNever;
+  if (!has_failed() && !is_writing()) {
     const Time trusted = retention_.trusted(now);
     const Time due =
         expire(reader(), builder_, retention_, trusted, written_since_cut_short_.value_or(Bytes{}));
     written_since_cut_short_ = due <= trusted ? std::optional(Bytes{}) : std::nullopt;
-    schedule_sweep(due, trusted, out);
+    schedule_expiry(due, trusted, out);
   }
 }
 
-void Journal::schedule_sweep(Time due, Time now, Outbox& out) {
-  if (due < next_sweep_) {
-    next_sweep_ = due;
+void Journal::schedule_expiry(Time due, Time now, Outbox& out) {
+  if (due < next_expiry_) {
+    next_expiry_ = due;
     out.to_journal(Tick{due}, due - now);
   }
 }

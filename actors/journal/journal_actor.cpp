@@ -11,13 +11,41 @@ void JournalActor::handle(JournalMessage message, Time now, Outbox& out) {
   if (journal_.has_failed()) {
     return;
   }
-  const bool is_flush = std::holds_alternative<Flush>(message);
+  if (std::holds_alternative<Flush>(message)) {
+    // A retry that ends, or a worker that is done, brings another Flush.
+    is_flush_coming_ = false;
+    if (!retry_ && !journal_.is_writing()) {
+      journal_.flush(now, out);
+    }
+    return;
+  }
+  const auto* submission = std::get_if<Submission>(&message);
+  if (retry_ &&
+      (std::holds_alternative<Tick>(message) || std::holds_alternative<RetryOrder>(message) ||
+       (submission != nullptr && submission->submit.provenance))) {
+    held_back_.push_back(std::move(message));
+    return;
+  }
+  dispatch(std::move(message), now, out);
+  for (; !retry_ && !held_back_.empty() && !journal_.has_failed(); held_back_.pop_front()) {
+    dispatch(std::move(held_back_.front()), now, out);
+  }
+  if (!retry_) {
+    journal_.flush_if_full(now, out);
+  }
+  if (!std::exchange(is_flush_coming_, true)) {
+    out.to_journal(Flush{}, kAtOnce);
+  }
+}
+
+void JournalActor::dispatch(JournalMessage message, Time now, Outbox& out) {
   BatchBuilder& builder = journal_.builder();
   DeferredMessages& after_sync = journal_.after_sync();
   std::visit(
       Overloaded{
           [&](Submission& submission) {
-            JobRegistrar(journal_, quotas_, policy_, now).accept(std::move(submission), out);
+            JobRegistrar(journal_, quotas_, campaigns_, policy_, now)
+                .accept(std::move(submission), out);
           },
           [&](Commit& commit) { add(std::move(commit), now); },
           [&](const NoticesHandled& handled) { builder.add(handled); },
@@ -27,7 +55,15 @@ void JournalActor::handle(JournalMessage message, Time now, Outbox& out) {
           [&](AgentDelivery& delivery) { after_sync.to_gateway.emplace_back(std::move(delivery)); },
           [&](DeliveryWanted& wanted) { after_sync.to_gateway.emplace_back(std::move(wanted)); },
           [&](const Passivate& request) { after_sync.passivations.push_back(request); },
-          [&](const Flush& /*flush*/) { journal_.flush(now, out); },
+          [](const Flush& /*flush*/) {},
+          [&](RetryOrder& order) {
+            retry_ = OpenRetry::begin(std::move(order), journal_, quotas_, policy_, now, out);
+          },
+          [&](const RetryDone& done) {
+            if (retry_.value().on_done(done, journal_, now)) {
+              retry_.reset();
+            }
+          },
           [&](const Tick& tick) { journal_.on_tick(tick, now, out); },
           [&](const StepReport& report) { builder.add(report); },
           [&](NodeCommit& commit) { journal_.add(std::move(commit), now); },
@@ -38,17 +74,17 @@ void JournalActor::handle(JournalMessage message, Time now, Outbox& out) {
           [&](ReservationsCommit& commit) { journal_.add(std::move(commit), now); },
           [&](Receipt& receipt) { journal_.add(std::move(receipt), now); }},
       message);
-  journal_.flush_if_full(now, out);
-  if (!std::exchange(is_flush_coming_, !is_flush) && !is_flush) {
-    out.to_journal(Flush{}, kAtOnce);
-  }
 }
 
 void JournalActor::add(Commit commit, Time now) {
   quotas_.count(commit);
   journal_.add(commit, now);
+  std::optional<Notice> campaign_end = campaigns_.on_commit(commit, now, journal_.builder());
   for (Notice& notice : NoticeRules(policy_).for_commit(std::move(commit), now)) {
     journal_.add(std::move(notice));
+  }
+  if (campaign_end && policy_.sends_mail) {
+    journal_.add(std::move(*campaign_end));
   }
 }
 

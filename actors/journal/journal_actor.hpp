@@ -1,14 +1,18 @@
 #pragma once
 
+#include <deque>
 #include <utility>
 
+#include "actors/journal/campaign_mail.hpp"
 #include "actors/journal/journal.hpp"
+#include "actors/journal/open_retry.hpp"
 #include "actors/journal/quotas.hpp"
 
 namespace drover {
 
 /// The state of the journal's actor. It hands each message to the Journal, and to the classes whose
-/// decisions must be made in the order of the commits: JobRegistrar, Quotas and NoticeRules.
+/// decisions must be made in the order of the commits: JobRegistrar, Quotas, NoticeRules,
+/// CampaignMail and OpenRetry.
 ///
 /// The first message of a batch makes the actor send itself a Flush, which arrives behind all that
 /// is already in its mailbox. So a batch is whatever came during the previous sync, and no timer is
@@ -16,19 +20,25 @@ namespace drover {
 class JournalActor {
  public:
   JournalActor(Store& store, BatchBuilder builder, Quotas quotas, Retention retention,
-               Policy policy)
-      : journal_(store, std::move(builder), std::move(retention)),
+               Policy policy, CampaignMail campaigns = {}, Journal::Overlap overlap = {})
+      : journal_(store, std::move(builder), std::move(retention), overlap),
+        campaigns_(std::move(campaigns)),
         quotas_(std::move(quotas)),
         policy_(std::move(policy)) {}
 
   void handle(JournalMessage message, Time now, Outbox& out);
 
  private:
+  void dispatch(JournalMessage message, Time now, Outbox& out);
   void add(Commit commit, Time now);
 
   Journal journal_;
+  CampaignMail campaigns_;
   Quotas quotas_;
   Policy policy_;
+  std::optional<OpenRetry> retry_;
+  /// The messages that would close the batch while a retry keeps it open.
+  std::deque<JournalMessage> held_back_;
   bool is_flush_coming_ = false;
 };
 

@@ -15,6 +15,11 @@ std::optional<Notice> NoticeRules::for_arrival(const JobDefinition& job, const J
 
 std::vector<Notice> NoticeRules::for_commit(Commit commit, Time now) const {
   std::vector<Notice> notices;
+  if (commit.reopened && keeps_accounts_) {
+    const StatusChange& whole = commit.changes.back();
+    notices.push_back(
+        {.job = whole.job, .time = now, .status = whole.status, .queue = commit.who.queue});
+  }
   if (commit.redefined && commit.redefined->was.queue != commit.redefined->job.spec.queue) {
     if (auto moved = for_arrival(commit.redefined->job, commit.changes.back().status, now)) {
       notices.push_back(std::move(*moved));
@@ -24,7 +29,7 @@ std::vector<Notice> NoticeRules::for_commit(Commit commit, Time now) const {
     // An array sends mail as a whole, never for each member.
     const bool is_mailed = commit.is_mailed && !id.index && sends_mail_;
     const bool is_accounted =
-        has_ended(status.state) != has_ended(was) || is_on_node(status.state) != is_on_node(was);
+        (has_ended(status.state) && !has_ended(was)) || is_on_node(status.state) != is_on_node(was);
     if (is_mailed || (is_accounted && keeps_accounts_)) {
       // A job that was queued again has lost the times of its attempt, which the notice needs.
       if (const auto attempt = std::ranges::find(commit.earlier_attempts, id, &EarlierAttempt::job);

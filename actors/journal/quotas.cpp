@@ -28,6 +28,15 @@ void Quotas::count(const Commit& commit) {
 }
 
 Result<> Quotas::check(const Submission& submission, const Policy& policy) const {
+  Counts coming;
+  const std::vector<int64_t> sizes = sizes_of(submission.submit);
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    coming[submission.submit.jobs[i].credentials(submission.caller.user)] += sizes[i];
+  }
+  return check(coming, policy);
+}
+
+Result<> Quotas::check(const Counts& coming, const Policy& policy) const {
   const auto covered = [&](const LimitRule& rule, const Counts& counts) {
     uint64_t sum = 0;
     for (const auto& [who, jobs] : counts) {
@@ -35,11 +44,6 @@ Result<> Quotas::check(const Submission& submission, const Policy& policy) const
     }
     return sum;
   };
-  Counts coming;
-  const std::vector<int64_t> sizes = sizes_of(submission.submit);
-  for (size_t i = 0; i < sizes.size(); ++i) {
-    coming[submission.submit.jobs[i].credentials(submission.caller.user)] += sizes[i];
-  }
   std::set<std::string> checked;
   for (const auto& [who, jobs] : coming) {
     for (const LimitRule& rule : policy.rules_for(who)) {

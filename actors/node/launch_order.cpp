@@ -9,8 +9,10 @@ namespace drover {
 
 LaunchOrder make_launch_order(const JobReader& reader, const Launch& launch) {
   // The job cannot end until the node reports on it, so its records are still there.
-  JobDefinition job = reader.definition(launch.attempt.job.number).value();
+  JobDefinition job =
+      reader.as_of(reader.definition(launch.attempt.job.number).value(), launch.revision);
   JobSpec& spec = job.spec;
+  spec.resources = launch.request.applied_to(std::move(spec.resources));
   const JobNumber number = number_of(job, launch.attempt.job);
   LaunchOrder order{.attempt = launch.attempt,
                     .owner = job.owner,
@@ -28,7 +30,8 @@ LaunchOrder make_launch_order(const JobReader& reader, const Launch& launch) {
                     .command = std::move(spec.command),
                     .first_of_submission = job.first_of_submission,
                     .last_retired_job = reader.last_retired_job(job.owner),
-                    .may_exceed_memory = spec.resources.memory_rule == MemoryRule::reservation};
+                    .may_exceed_memory = spec.resources.memory_rule == MemoryRule::reservation,
+                    .retry_rules = spec.retry_rules};
   order.environment.bytes = reader.attachment(job.owner, order.command.environment).value();
   if (const auto added = std::exchange(order.command.added_environment, std::nullopt)) {
     Environment whole = order.environment.unpack().value();
@@ -38,7 +41,11 @@ LaunchOrder make_launch_order(const JobReader& reader, const Launch& launch) {
   if (order.command.script && launch.node_role.position == 0) {
     order.script = reader.attachment(job.owner, *order.command.script).value();
   }
-  if (job.revision > 0) {
+  if (spec.sweep) {
+    fill_row(order, *spec.sweep,
+             RowReader(reader, job.number).at(launch.attempt.job.index.value()));
+  }
+  if (job.revision > 0 || !launch.request.empty()) {
     update_bound_variables(order.environment, spec);
   }
   if (spec.numbers_members) {

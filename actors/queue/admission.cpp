@@ -180,6 +180,9 @@ void apply_defaults(const QueueConfig& queue, const NamedAmounts& licences, JobS
   }
   spec.grace = spec.grace.value_or(queue.sets_grace ? queue.grace
                                                     : spec.default_grace.value_or(queue.grace));
+  if (spec.retry_rules) {
+    spec.retry_rules->most_memory = queue.max_memory;
+  }
   if (!spec.checkpoint && spec.rerunnable) {
     spec.checkpoint = queue.checkpoint;
   }
@@ -215,6 +218,22 @@ Result<> settle_overrun(const QueueConfig& queue, JobSpec& spec) {
   return {};
 }
 
+namespace {
+
+Result<> check_least_row(const QueueConfig& queue, const JobSpec& spec) {
+  if (!spec.varies_by_row()) {
+    return {};
+  }
+  JobSpec least{
+      .resources = spec.sweep->least.applied_to(spec.resources),
+      .time_limit = spec.sweep->least.time_limit ? spec.sweep->least.time_limit : spec.time_limit,
+      .rerunnable = spec.rerunnable,
+      .command = spec.command};
+  return check_size(queue, least);
+}
+
+}  // namespace
+
 Result<> check_size(const QueueConfig& queue, const JobSpec& spec) {
   const auto count_of = [](const char* noun) {
     return [noun](uint64_t count) { return counted(count, noun); };
@@ -222,6 +241,11 @@ Result<> check_size(const QueueConfig& queue, const JobSpec& spec) {
   const ResourceRequest& request = spec.resources;
   const std::optional<uint64_t> memory = request.total(kMemory);
   DROVER_CHECK(check_kind_of_node(queue, spec));
+  DROVER_CHECK(check_least_row(queue, spec));
+  if (spec.retry_rules && spec.retry_rules->memory_factor && memory.value_or(0) == 0) {
+    return fail(Fault::conflict,
+                "memory can grow only from an amount to start with; give --mem too");
+  }
   DROVER_CHECK(check_bounds(queue, request.total(kCores), queue.min_cores, queue.max_cores,
                             count_of("core")));
   DROVER_CHECK(check_bounds(queue, memory ? std::optional(Bytes{*memory}) : std::nullopt,

@@ -67,6 +67,7 @@ void Queue::handle(QueueMessage message, Outbox& out) {
   std::visit(
       Overloaded{[&](Submission& submission) { on_submission(std::move(submission), out); },
                  [&](JobAlteration& alteration) { on_alteration(std::move(alteration), out); },
+                 [&](RetryOrder& order) { on_retry(std::move(order), out); },
                  [&](const JobsLeft& left) { count(left.user, -left.jobs); },
                  [&](const NodeRecord& node) { add_node(node); },
                  [&](Policy& policy) { adopt(std::move(policy)); }},
@@ -90,6 +91,29 @@ void Queue::on_alteration(JobAlteration alteration, Outbox& out) {
   } else {
     const JobNumber job = alteration.job.number;
     out.to_job(job, std::move(alteration));
+  }
+}
+
+/// The jobs are counted when they say that they are back, since some may turn out not to be.
+void Queue::on_retry(RetryOrder order, Outbox& out) const {
+  std::map<std::string, int64_t> jobs_by_user;
+  for (const RetryOrder::Part& part : order.parts) {
+    if (part.who.queue == config_.name) {
+      jobs_by_user[part.who.user] += part.jobs;
+    }
+  }
+  for (const auto& [user, jobs] : jobs_by_user) {
+    if (const Result<> room = check_room(user, jobs); !room) {
+      out.answer(order.caller.request, room.error());
+      return;
+    }
+  }
+  order.route.pop_back();
+  if (order.route.empty()) {
+    out.to_journal(std::move(order), kAtOnce);
+  } else {
+    const std::string next = order.route.back();
+    out.to_queue(next, std::move(order));
   }
 }
 

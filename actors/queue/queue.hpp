@@ -24,6 +24,7 @@ class Queue {
  private:
   void on_submission(Submission submission, Outbox& out);
   void on_alteration(JobAlteration alteration, Outbox& out);
+  void on_retry(RetryOrder order, Outbox& out) const;
   Result<> admit(Submission& submission);
   Result<> admit(JobAlteration& alteration) const;
   void adopt(Policy policy);

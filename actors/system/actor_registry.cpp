@@ -27,12 +27,16 @@ ActorRegistry::ActorRegistry(Store& store, RecoveredState state, Duration histor
     : reader_(store.latest()),
       to_gateway_(std::move(to_gateway)),
       wake_scribe_(std::move(wake_scribe)),
+      journal_worker_([this](const std::exception& error) {
+        to_gateway_(StoreFailed{{Fault::system, error.what()}});
+      }),
       system_([this](const Error& error) { to_gateway_(StoreFailed{error}); }),
       policy_(state.planner.policy()) {
   const auto uptime = [start = os::steady_now()] { return os::steady_now() - start; };
   journal_ =
       spawn<JournalMessage>(JournalActor(store, std::move(state.builder), std::move(state.quotas),
-                                         {history, os::now(), uptime}, policy_),
+                                         {history, os::now(), uptime}, policy_,
+                                         std::move(state.campaigns), {&journal_worker_}),
                             Thread::own);
   planner_ = spawn<PlannerMessage>(PlannerActor(std::move(state.planner)));
   dependency_tracker_ = spawn<DependencyMessage>(DependencyTracker(reader_));
@@ -52,7 +56,10 @@ ActorRegistry::ActorRegistry(Store& store, RecoveredState state, Duration histor
   journal_.send(Tick{});
 }
 
-ActorRegistry::~ActorRegistry() { system_.halt(); }
+ActorRegistry::~ActorRegistry() {
+  system_.halt();
+  journal_worker_.finish();
+}
 
 void ActorRegistry::add_request_lane(std::function<void(ClientRequest)> serve) {
   request_lanes_.push_back(system_.spawn<RequestMessage>(

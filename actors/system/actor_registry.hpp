@@ -12,6 +12,7 @@
 #include "actors/job/job_actor_table.hpp"
 #include "actors/system/actor_system.hpp"
 #include "actors/system/recovery.hpp"
+#include "actors/system/worker_thread.hpp"
 #include "core/protocol/outbox.hpp"
 
 namespace drover {
@@ -73,6 +74,7 @@ class ActorRegistry final : public Outbox {
   Reader reader_;
   GatewaySink to_gateway_;
   std::function<void()> wake_scribe_;
+  WorkerThread journal_worker_;
   // Its destructor waits for the addresses to go, so it is declared before them.
   ActorSystem system_;
   Address<JournalMessage> journal_;

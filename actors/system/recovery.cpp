@@ -8,6 +8,18 @@
 
 namespace drover {
 
+namespace {
+
+/// What the array asked of the planner when this member began.
+Demand demand_of_member(const Reader& reader, const JobDefinition& array, const JobStatus& status,
+                        const JobStatus& member) {
+  return member.keeps_revision
+             ? demand_of(reader.as_of(array, member.revision), status, member.request)
+             : demand_of(array, status, member.request);
+}
+
+}  // namespace
+
 Policy policy_in_force(Policy configured, const Reader& reader) {
   std::vector<QueueConfig>& queues = configured.queues;
   for (const QueueCounts& state_counts : reader.queue_counts()) {
@@ -42,12 +54,16 @@ RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy
     }
     state.nodes.try_emplace(node.name, node, reader, policy);
   }
+  for (const CampaignRecord& campaign : reader.campaigns()) {
+    state.campaigns.restore(campaign);
+  }
   int64_t busy_cores = 0;
   reader.for_each_live_job([&](const JobDefinition& job, const JobStatus& status) {
     const int64_t live = status.state_counts().live();
     state.live_jobs += static_cast<uint64_t>(live);
     state.builder.retain(job.owner, references_of(job.spec));
     state.queues.at(job.spec.queue).count(job.owner, live);
+    state.campaigns.count(job);
     const Demand demand = demand_of(job, status);
     state.quotas.count(demand.who, status.state_counts());
     state.planner.set_demand(demand, now);
@@ -58,7 +74,8 @@ RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy
       busy_cores += attempt.busy_cores();
       // The node may have started a launch that was sent ahead, so its resources count as taken.
       lifecycle::start_launched(attempt);
-      state.planner.restore(demand, attempt, now);
+      state.planner.restore(id.index ? demand_of_member(reader, job, status, attempt) : demand,
+                            attempt, now);
       const std::vector<NodeShare>& shares = attempt.allocation.value().shares;
       for (size_t position = 0; position < shares.size(); ++position) {
         if (const std::string& node = shares[position].node; !shares[position].is_vacated) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "actors/journal/campaign_mail.hpp"
 #include "actors/journal/quotas.hpp"
 #include "actors/node/node.hpp"
 #include "actors/queue/queue.hpp"
@@ -25,6 +26,7 @@ struct RecoveredState {
   std::vector<NodeOccupancy> occupancies;
   WaitingJobs waiting;
   uint64_t live_jobs = 0;
+  CampaignMail campaigns;
 };
 
 /// Returns `configured`, plus each queue that has left the configuration but still has live jobs.

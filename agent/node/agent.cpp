@@ -11,6 +11,8 @@ namespace {
 /// A job's first usage sample brings the next heartbeat forward. This gap keeps a stream of short
 /// jobs from flooding the server with heartbeats.
 constexpr Duration kShortestHeartbeatGap = std::chrono::seconds(2);
+/// Heartbeats carry what jobs use at present, so they come this often while there is any.
+constexpr Duration kUsageInterval = std::chrono::seconds(5);
 
 /// Most attempts in a chain end within this time, and their results tell of their starts too.
 constexpr Duration kStartReportDelay{50};
@@ -296,7 +298,7 @@ Uptime Agent::heartbeat_if_due(Uptime now) {
   if (now >= next_heartbeat_) {
     send_(Heartbeat{now, identity_.health_problem, identity_.owner, usage_.reports()});
     last_heartbeat_ = now;
-    next_heartbeat_ = now + interval;
+    next_heartbeat_ = now + (usage_.empty() ? interval : std::min(interval, kUsageInterval));
   }
   return next_heartbeat_;
 }

@@ -29,7 +29,8 @@ Placeholders placeholders_of(const Assignment& assignment) {
           .shares = node_role.shares,
           .gpu_ids = record.devices.gpus,
           .gpus = record.devices.gpus.size(),
-          .started = node_role.started};
+          .started = node_role.started,
+          .failures = node_role.failures};
 }
 
 std::vector<std::pair<std::string_view, std::string>> own_variables(const Assignment& assignment,

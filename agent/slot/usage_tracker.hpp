@@ -13,7 +13,8 @@ struct UsageSample {
   Usage so_far;
   Bytes memory;  ///< The memory in use now, without file caches.
   bool has_memory_limit = false;
-  DROVER_FIELDS(attempt, so_far, memory, has_memory_limit)
+  Duration elapsed{};  ///< Since the job began.
+  DROVER_FIELDS(attempt, so_far, memory, has_memory_limit, elapsed)
 };
 
 /// Stops an attempt that uses more memory than was set aside for it, because its node has run
@@ -37,6 +38,7 @@ class UsageTracker {
   void forget(const AttemptId& attempt) { entries_.erase(attempt); }
 
   [[nodiscard]] bool has(const AttemptId& attempt) const { return entries_.contains(attempt); }
+  [[nodiscard]] bool empty() const { return entries_.empty(); }
   [[nodiscard]] std::vector<UsageReport> reports() const;
 
  private:
@@ -45,6 +47,10 @@ class UsageTracker {
     Bytes memory;
     Bytes excess;  ///< What it uses beyond the memory that was set aside for it.
     bool is_stopping = false;
+    /// The busy cores in the latest stretch of time, and the CPU time and the time at its end.
+    double cores = 0;
+    Duration cpu_then{};
+    Duration elapsed_then{};
   };
 
   Bytes node_memory_;

@@ -14,7 +14,7 @@ bool might_spool(const Assignment& assignment) {
   const LaunchOrder& order = assignment.order;
   return order.node_role.position == 0 &&
          (order.submit_host != assignment.context.node || order.command.shares_no_files ||
-          order.command.output_rules.spools_shared);
+          order.command.output_rules.spools_shared || order.command.output_rules.keeps_only_failed);
 }
 
 }  // namespace

@@ -249,8 +249,8 @@ void LimitMonitor::sample() {
   const Bytes limit = rules_.memory_limit;
   const auto [so_far, memory, has_too_many_processes] = tree_->sample();
   const Duration cpu = so_far.cpu;
-  connection_->report_sample(
-      {connection_->assignment().order.attempt, so_far, memory, limit.count > 0});
+  connection_->report_sample({connection_->assignment().order.attempt, so_far, memory,
+                              limit.count > 0, std::chrono::round<Duration>(began - start_)});
   has_sampled_ = true;
   const SteadyTime ended = now();
   const Duration gap = std::clamp((ended - start_) / 4, kFirstSample, kLongestSampleGap);

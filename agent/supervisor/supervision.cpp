@@ -12,7 +12,7 @@ using Obeys = LimitMonitor::Obeys;
 
 namespace {
 
-AttemptEnd end_of(const Outcome& outcome) {
+AttemptEnd end_of(const Outcome& outcome, const std::optional<RetryRules>& rules) {
   if (outcome.reason == Reason::preempted) {
     return AttemptEnd::interrupted;
   }
@@ -27,7 +27,51 @@ AttemptEnd end_of(const Outcome& outcome) {
   }
   // Only the server knows why it stopped an attempt, so the node passes on just how the job exited.
   const bool has_stopped_cleanly = outcome.reason == Reason::cancelled && outcome.exit_code == 0;
-  return outcome.is_success() || has_stopped_cleanly ? AttemptEnd::succeeded : AttemptEnd::failed;
+  if (outcome.is_success() || has_stopped_cleanly) {
+    return AttemptEnd::succeeded;
+  }
+  if (rules && outcome.reason == Reason::memory_limit) {
+    return AttemptEnd::out_of_memory;
+  }
+  return !rules || rules->covers(outcome.reason, outcome.exit_code) ? AttemptEnd::failed
+                                                                    : AttemptEnd::failed_for_good;
+}
+
+/// The outcome of an attempt that a program before or after the job has decided.
+Outcome decided_by(std::string_view name, const HelperResult& helper) {
+  Outcome outcome = helper.outcome;
+  outcome.usage.reset();
+  if (outcome.reason != Reason::cancelled && outcome.reason != Reason::preempted &&
+      !outcome.is_success()) {
+    outcome.detail = helper.failure_message(name);
+  }
+  // A signal's detail is shown to everyone, and this one may quote the program's output.
+  outcome.reason = outcome.reason == Reason::signalled ? Reason::exited : outcome.reason;
+  return outcome;
+}
+
+/// What DAGMan tells a POST script about the job, if the job is over for a cause of its own.
+std::optional<int32_t> result_of(const Outcome& outcome) {
+  constexpr int32_t kCouldNotRun = -1001;
+  constexpr int32_t kRemoved = -1002;
+  switch (outcome.reason) {
+    case Reason::exited:
+      return outcome.exit_code;
+    case Reason::signalled:
+      return -outcome.signal.value_or(0);
+    case Reason::time_limit:
+    case Reason::memory_limit:
+    case Reason::cpu_limit:
+    case Reason::stage_out:
+      return kRemoved;
+    case Reason::bad_directory:
+    case Reason::bad_output:
+    case Reason::bad_command:
+    case Reason::stage_in:
+      return kCouldNotRun;
+    default:
+      return std::nullopt;
+  }
 }
 
 }  // namespace
@@ -53,11 +97,15 @@ AttemptResult Supervision::run() {
   } else if (auto refusal = run_prologue()) {
     outcome = std::move(*refusal);
     deliver_results();
+  } else if (auto ending = run_before()) {
+    outcome = std::move(*ending);
+    run_epilogue(result_);
   } else {
     auto failure = stage_in();
     outcome = failure ? std::move(*failure) : run_job();
     fail_if_output_is_lost();
     deliver_results();
+    run_after();
     run_epilogue(result_);
   }
   if (!keeps_scratch_) {
@@ -85,6 +133,41 @@ bool Supervision::await_lease(Obeys obeys) {
   return obeys == Obeys::everything ? !connection_->is_unwanted() : !connection_->is_superseded();
 }
 
+std::optional<Outcome> Supervision::run_before() {
+  const std::optional<SideProgram>& program = order().command.before;
+  if (!program || !is_first_node() || !await_lease(Obeys::everything)) {
+    return std::nullopt;
+  }
+  const HelperResult helper = run_side_program(*program, std::nullopt);
+  return helper.outcome.is_success() ? std::nullopt
+                                     : std::optional(decided_by("its PRE script", helper));
+}
+
+void Supervision::run_after() {
+  const std::optional<SideProgram>& program = order().command.after;
+  Outcome& outcome = result_.outcome;
+  const std::optional<int32_t> result = result_of(outcome);
+  if (!program || !result || !is_first_node()) {
+    return;
+  }
+  // If the script cannot have its say, the attempt must not pass for a success.
+  Outcome decided = await_lease(Obeys::everything)
+                        ? decided_by("its POST script", run_side_program(*program, result))
+                        : unwanted_outcome();
+  decided.usage = outcome.usage;
+  decided.written = outcome.written;
+  // A job that failed may have left no files, which must not keep its successors waiting.
+  decided.undelivered =
+      result_.keeps_files || outcome.is_success() ? outcome.undelivered : std::nullopt;
+  outcome = std::move(decided);
+}
+
+Outcome Supervision::unwanted_outcome() const {
+  return connection_->stop() ? Outcome{.reason = Reason::cancelled}
+                             : Outcome{.reason = Reason::preempted,
+                                       .detail = connection_->preemption().beneficiary};
+}
+
 std::optional<Outcome> Supervision::stage_in() {
   const std::vector<Transfer>& files = order().command.stage_in;
   const bool has_work =
@@ -102,9 +185,7 @@ std::optional<Outcome> Supervision::stage_in() {
 
 Outcome Supervision::run_job() {
   if (!await_lease(Obeys::everything)) {
-    return connection_->stop() ? Outcome{.reason = Reason::cancelled}
-                               : Outcome{.reason = Reason::preempted,
-                                         .detail = connection_->preemption().beneficiary};
+    return unwanted_outcome();
   }
   Result<Outcome> outcome = start_and_watch();
   if (outcome && outcome->reason == Reason::bad_directory &&
@@ -173,6 +254,10 @@ void Supervision::deliver_results() {
   if (!connection_->is_superseded()) {
     result_.outcome.written = fingerprint_output();
   }
+  if (order().command.output_rules.keeps_only_failed && result_.outcome.is_success()) {
+    drop_spooled_output();
+    result_.outcome.written = {};
+  }
   const std::vector<Transfer> none;
   const std::vector<Transfer>& files = has_job_run_ ? order().command.stage_out : none;
   if (((disks_.may_spool() && has_kept_files()) || !files.empty()) && await_lease(Obeys::lease)) {
@@ -187,7 +272,7 @@ void Supervision::stage_out(const std::vector<Transfer>& files) {
   constexpr Duration kTimeForOutput = std::chrono::seconds(30);
   const bool may_be_cut_short = !files.empty() && !connection_->stop();
   const HelperResult helper = run_courier(
-      kStageOutVerbs.at(value_of(end_of(outcome))), files,
+      kStageOutVerbs.at(value_of(end_of(outcome, order().retry_rules))), files,
       {.obeys = Obeys::lease,
        .grace = kTimeForOutput,
        .delay_after_stop = may_be_cut_short ? std::optional(order().grace) : std::nullopt});

@@ -40,6 +40,11 @@ class Supervision {
   virtual Result<Outcome> start_and_watch() = 0;
   virtual HelperResult run_courier(std::string_view verb, const std::vector<Transfer>& files,
                                    const LimitMonitor::Rules& rules) = 0;
+  /// `result` is how the job ended, if the program runs after it.
+  virtual HelperResult run_side_program(const SideProgram& /*side*/,
+                                        std::optional<int32_t> /*result*/) {
+    return {{.reason = Reason::bad_command, .detail = "this system runs no scripts around a job"}};
+  }
   /// Appends the text to the job's standard error.
   virtual void write_notices(const std::string& text, bool has_job_started) = 0;
   /// It is called with each sample of the running job, to check the disks that the job writes to
@@ -53,6 +58,8 @@ class Supervision {
   virtual bool rescue_scratch() = 0;
   virtual void remove_scratch() = 0;
   virtual void remove_kept() = 0;
+  /// Call it only before anything else has been put in the kept folder.
+  virtual void drop_spooled_output() { remove_kept(); }
 
   /// Enforces the job's limits until its processes have exited. `began` is on the clock of
   /// os::since_boot().
@@ -68,8 +75,12 @@ class Supervision {
 
  private:
   bool await_lease(LimitMonitor::Obeys obeys);
+  std::optional<Outcome> run_before();
+  void run_after();
   std::optional<Outcome> stage_in();
   Outcome run_job();
+  /// The outcome of an attempt that was cancelled or preempted between two of its steps.
+  [[nodiscard]] Outcome unwanted_outcome() const;
   void fail_if_output_is_lost();
   void deliver_results();
   void stage_out(const std::vector<Transfer>& files);

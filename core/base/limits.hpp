@@ -26,6 +26,12 @@ inline constexpr uint32_t kArrayIndex = 2'000'000'000;
 inline constexpr size_t kArrayRanges = 100'000;
 inline constexpr size_t kDependencies = 200'000;
 inline constexpr size_t kMemberwiseDependencies = 100;
+/// What a submission's dependencies on steps come to, with one for each job of the step.
+inline constexpr size_t kDependenciesPerSubmission = 5'000'000;
+inline constexpr size_t kColumns = 1000;
+inline constexpr Bytes kRow = kibibytes(64);
+inline constexpr size_t kJobsPerRetry = 1'000'000;
+inline constexpr double kFactor = 1000;
 inline constexpr size_t kChunks = 1000;
 inline constexpr size_t kConstraintDepth = 32;
 inline constexpr size_t kSharedAlternatives = 64;

@@ -10,6 +10,7 @@
 #include "core/model/common/interruption.hpp"
 #include "core/model/job/command.hpp"
 #include "core/model/job/environment.hpp"
+#include "core/model/job/retry_rules.hpp"
 #include "core/model/node/node_record.hpp"
 #include "core/model/status/outcome.hpp"
 #include "core/model/status/step.hpp"
@@ -51,7 +52,8 @@ struct AgentHello {
 struct UsageReport {
   AttemptId attempt;
   Usage usage;
-  DROVER_FIELDS(attempt, usage)
+  PresentUse present_use;
+  DROVER_FIELDS(attempt, usage, present_use)
 };
 
 /// An agent sends heartbeats only once its supervisors hold a lease from this connection.
@@ -102,7 +104,9 @@ struct NodeRole {
   std::optional<Duration> time_limit;
   uint32_t checkpoints = 0;  ///< The number that earlier attempts have made.
   Time started;              ///< When the server started the attempt.
-  DROVER_FIELDS(position, nodes, slots, shares, is_first_run, time_limit, checkpoints, started)
+  uint32_t failures = 0;     ///< How many of the job's retries are used up.
+  DROVER_FIELDS(position, nodes, slots, shares, is_first_run, time_limit, checkpoints, started,
+                failures)
 
   [[nodiscard]] const NodeShare& own() const { return shares.at(0); }
 };
@@ -135,10 +139,11 @@ struct LaunchOrder {
   /// The user id that the server has verified for the owner on this node. If the node finds
   /// another, the name may have been given to another person since, so the job must not start.
   std::optional<UserId> owner_uid;
-  bool may_exceed_memory = false;  ///< Its share's memory is set aside, but is no limit.
+  bool may_exceed_memory = false;         ///< Its share's memory is set aside, but is no limit.
+  std::optional<RetryRules> retry_rules;  ///< The node tells by them whether a failure is final.
   DROVER_FIELDS(attempt, owner, name, queue, account, submit_host, node_role, extended_limit,
                 warning, checkpoint, cpu_limit, grace, is_rerunnable, command, script, environment,
-                first_of_submission, last_retired_job, owner_uid, may_exceed_memory)
+                first_of_submission, last_retired_job, owner_uid, may_exceed_memory, retry_rules)
 
   /// Zero means no limit.
   [[nodiscard]] Bytes memory_limit() const {

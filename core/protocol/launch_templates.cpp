@@ -10,7 +10,7 @@ namespace drover {
 namespace {
 
 template <class Fill>
-void for_each_template(LaunchOrder& order, const Fill& fill) {
+void for_each_template(LaunchOrder& order, const Fill& fill, const Environment& added = {}) {
   Command& command = order.command;
   for_each_path(command, fill);
   if (command.fills_arguments) {
@@ -22,6 +22,7 @@ void for_each_template(LaunchOrder& order, const Fill& fill) {
       fill(variable.value);
     }
   }
+  environment.append(added);
   order.environment = pack(environment);
 }
 
@@ -31,6 +32,16 @@ void fill_member_number(LaunchOrder& order, JobNumber number) {
   for_each_template(order, [text = to_string(JobId{number})](std::string& pattern) {
     pattern = with_placeholder(pattern, "number", text);
   });
+}
+
+void fill_row(LaunchOrder& order, const Sweep& sweep, const SweepRow& row) {
+  Environment variables;
+  for (size_t column = 0; column < row.values.size(); ++column) {
+    variables.variables.push_back({sweep.columns.at(column), row.values[column]});
+  }
+  for_each_template(
+      order, [&](std::string& pattern) { pattern = with_row(pattern, sweep.columns, row.values); },
+      variables);
 }
 
 void fill_for_old_agent(LaunchOrder& order) {

@@ -9,6 +9,9 @@ namespace drover {
 /// number.
 void fill_member_number(LaunchOrder& order, JobNumber number);
 
+/// Fills in the columns of a sweep's member, and sets a variable for each.
+void fill_row(LaunchOrder& order, const Sweep& sweep, const SweepRow& row);
+
 /// Fills in the placeholders that an agent of release 0.1.0 does not know. Those that only the
 /// node could fill, such as {gpu_ids}, are empty.
 void fill_for_old_agent(LaunchOrder& order);

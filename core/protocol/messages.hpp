@@ -69,7 +69,42 @@ struct JobAlteration {
   DROVER_FIELDS(caller, change, job, live_jobs)
 };
 
-using QueueMessage = std::variant<Submission, JobAlteration, JobsLeft, NodeRecord, Policy>;
+/// A job or member that is to run again, with the request that it then has.
+struct Revival {
+  std::optional<MemberIndex> index;
+  OwnRequest request;
+  DROVER_FIELDS(index, request)
+};
+
+/// What a retry does to one job or array.
+struct JobRetry {
+  JobNumber job{};
+  std::vector<Revival> revivals;
+  bool takes_untouched = false;  ///< The members that were cancelled untouched come back too.
+  bool holds = false;
+  std::string user;  ///< Who asked for it.
+  DROVER_FIELDS(job, revivals, takes_untouched, holds, user)
+};
+
+/// A whole retry. The message visits each queue in `route`, which checks that it has room, and then
+/// the journal. That sends each job its part, and keeps its batch open until all have answered.
+struct RetryOrder {
+  struct Part {
+    JobRetry retry;
+    Credentials who;
+    int64_t jobs = 0;
+    std::vector<Digest> attachments;
+    DROVER_FIELDS(retry, who, jobs, attachments)
+  };
+
+  Caller caller;
+  std::vector<Part> parts;
+  std::vector<std::string> route;
+  DROVER_FIELDS(caller, parts, route)
+};
+
+using QueueMessage =
+    std::variant<Submission, JobAlteration, JobsLeft, NodeRecord, Policy, RetryOrder>;
 
 // To a job.
 
@@ -99,8 +134,8 @@ struct Reorder {
   DROVER_FIELDS(caller, since, next, next_since)
 };
 
-/// A job's new definition is durable. The message reaches the job by way of the planner, so no
-/// offer that was made for the old definition can arrive after it.
+/// A job's new definition is durable, or the job has come to ask for something else. The message
+/// reaches the job by way of the planner, so no offer for the old request can arrive after it.
 struct AlterationCommitted {
   JobNumber job{};
   DROVER_FIELDS(job)
@@ -208,7 +243,7 @@ using JobMessage =
     std::variant<Offer, Preempt, NodeReport, NodeReady, JobCommand, StartTimeReached,
                  DependenciesMet, DependencyImpossible, JobAlteration, AlterationCommitted, Reorder,
                  UnknownAttemptSeen, DesktopSuspension, OwnerChange, StartQuery, AttemptBegan,
-                 LateFiles, Settlement, ReportsDue, LaunchOutcome, RecallLaunches>;
+                 LateFiles, Settlement, ReportsDue, LaunchOutcome, RecallLaunches, JobRetry>;
 
 // To the planner.
 
@@ -327,7 +362,9 @@ struct Launch {
   std::string owner;
   NodeRole node_role;
   std::optional<ChainLink> link;
-  DROVER_FIELDS(attempt, owner, node_role, link)
+  uint32_t revision = 0;  ///< Of the job's definition, when the attempt began.
+  OwnRequest request;
+  DROVER_FIELDS(attempt, owner, node_role, link, revision, request)
 };
 
 /// All the other nodes of a parallel attempt are ready, so the first may start the script.
@@ -394,7 +431,14 @@ struct NewStartTime {
   DROVER_FIELDS(job, due)
 };
 
-using DependencyMessage = std::variant<WaitingJobs, NewStartTime, CommittedEvents, Tick>;
+/// These jobs, or some of their members, had ended and are live again.
+struct JobsRevived {
+  std::vector<JobNumber> jobs;
+  DROVER_FIELDS(jobs)
+};
+
+using DependencyMessage =
+    std::variant<WaitingJobs, NewStartTime, CommittedEvents, Tick, JobsRevived>;
 
 // To the gateway.
 
@@ -483,6 +527,21 @@ struct Redefinition {
   DROVER_FIELDS(job, was, replaced, released, old_name)
 };
 
+/// What the store needs to know of a job that had ended as a whole, and is live again.
+struct Reopening {
+  Time ended;
+  JobReferences references;
+  Mail mail;
+  DROVER_FIELDS(ended, references, mail)
+};
+
+/// The charge for a member that began before its array got other credentials.
+struct EarlierCharge {
+  Credentials who;
+  Charge charge;
+  DROVER_FIELDS(who, charge)
+};
+
 /// All that one message did to one job or array. It is written whole or not at all.
 struct Commit {
   Credentials who;
@@ -497,8 +556,14 @@ struct Commit {
   ActivityTotals activity;
   std::vector<EarlierAttempt> earlier_attempts;
   std::vector<Charge> charges;
+  std::vector<EarlierCharge> earlier_charges;
+  std::string campaign;
+  std::optional<Reopening> reopened;
+  /// The job's parents, if the failure of one has just made it skip itself or some of its members.
+  std::vector<JobNumber> skipped_after;
   DROVER_FIELDS(who, changes, events, count_change, released, receipt, redefined, is_mailed,
-                activity, earlier_attempts, charges)
+                activity, earlier_attempts, charges, earlier_charges, campaign, reopened,
+                skipped_after)
 
   /// The job's counts before this commit. There must be changes, and the last of them is always
   /// that to the job as a whole.
@@ -598,9 +663,17 @@ struct UserCommit {
   DROVER_FIELDS(user, account, tokens, receipt, answer, audit_entry)
 };
 
+/// A job has carried out its part of a retry, and has sent its commit.
+struct RetryDone {
+  JobNumber job{};
+  Retried counts;
+  DROVER_FIELDS(job, counts)
+};
+
 using JournalMessage =
     std::variant<Submission, Commit, NodeCommit, ReservationsCommit, UsageHistory, Policy,
                  AgentDelivery, Passivate, Flush, Tick, OverridesCommit, Receipt, NoticesHandled,
-                 TokenCommit, AuditEntry, ImportCommit, UserCommit, DeliveryWanted, StepReport>;
+                 TokenCommit, AuditEntry, ImportCommit, UserCommit, DeliveryWanted, StepReport,
+                 RetryOrder, RetryDone>;
 
 }  // namespace drover

@@ -48,7 +48,10 @@ bool calls_for_mail(const JobDefinition& job, const JobStatus& before, const Job
   if (!has_ended(after.state)) {
     const bool is_on = is_on_node(after.state);
     if (after.array) {
-      return mail.on_start && after.started && !before.started;
+      const bool is_newly_held =
+          after.array->is_held_for_failures && !before.array.value().is_held_for_failures;
+      return (mail.on_start && after.started && !before.started) ||
+             ((mail.on_failure || mail.on_end) && is_newly_held);
     }
     return is_on != is_on_node(before.state) && (is_on ? mail.on_start : mail.on_requeue);
   }

@@ -11,6 +11,13 @@
 
 namespace drover {
 
+/// Says that the last live job of a campaign has ended.
+struct CampaignEnd {
+  std::vector<std::string> to;  ///< If this is empty, mail goes to the owner.
+  StateCounts jobs;             ///< They are counted when the mail is sent.
+  DROVER_FIELDS(to, jobs)
+};
+
 /// A change in a job's state. It stays in the store until drover-scribe has dealt with it.
 struct Notice {
   uint64_t number = 0;
@@ -22,7 +29,8 @@ struct Notice {
   JobStatus status;
   std::string queue;
   bool is_mailed = false;
-  DROVER_FIELDS(number, job, time, was, status, queue, is_mailed)
+  std::optional<CampaignEnd> campaign_end;  ///< If this is set, the mail is about that.
+  DROVER_FIELDS(number, job, time, was, status, queue, is_mailed, campaign_end)
 };
 
 /// Whether the job's owner has asked for mail about this change.

@@ -62,6 +62,11 @@ Result<> check(const AttemptResult& result) {
 Result<> check(const Heartbeat& heartbeat) {
   for (const UsageReport& report : heartbeat.usage) {
     DROVER_CHECK(validate(report.usage));
+    // This form also refuses what is not a number.
+    if (const auto& [cores, memory] = report.present_use;
+        !(cores >= 0 && cores <= limits::kCores && memory.count <= limits::kAmount)) {
+      return fail(Fault::invalid, "a job cannot be using that much");
+    }
   }
   return check_reports({heartbeat.health_problem});
 }
@@ -89,6 +94,7 @@ Result<JobView> JobRow::unpack() const {
   JobView job{id};
   DROVER_TRY(job.definition, definition.unpack());
   DROVER_TRY(job.status, status.unpack());
+  apply_own_values(job.status, job.definition.spec);
   return job;
 }
 

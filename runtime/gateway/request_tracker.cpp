@@ -86,7 +86,7 @@ Result<> RequestTracker::start_await(Pending& pending, const Packed<Request>& pa
     return too_many();
   }
   DROVER_TRY(const Request decoded, packed.unpack());
-  const auto& [jobs, cancels_if_abandoned] = std::get<Await>(decoded);
+  const auto& [jobs, cancels_if_abandoned, is_for_any] = std::get<Await>(decoded);
   if (jobs.empty() || jobs.size() > limits::kIdsPerQuery) {
     return too_many();
   }
@@ -94,6 +94,7 @@ Result<> RequestTracker::start_await(Pending& pending, const Packed<Request>& pa
     return fail(Fault::invalid, "only a wait for one job, by its owner, can cancel it");
   }
   pending.cancels_if_abandoned = cancels_if_abandoned;
+  pending.is_for_any = is_for_any;
   for (const JobId& job : jobs) {
     pending.awaited.insert(job);
     awaits_by_job_.emplace(job, pending.caller.request);
@@ -155,7 +156,7 @@ void RequestTracker::on_ended(const JobId& job) {
     const auto [awaited, request] = awaits_by_job_.extract(next).value();
     Pending& pending = pending_.at(request);
     pending.awaited.erase(awaited);
-    if (pending.awaited.empty()) {
+    if (pending.awaited.empty() || pending.is_for_any) {
       replies_.push_back(reply(pending.to, Done{}));
       forget(request);
     }

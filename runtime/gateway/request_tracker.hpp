@@ -62,6 +62,7 @@ class RequestTracker {
     std::optional<Packed<Request>> unserved;
     std::set<JobId> awaited;
     bool cancels_if_abandoned = false;
+    bool is_for_any = false;
   };
 
   [[nodiscard]] bool has_room(const std::string& user, Bytes size);

@@ -8,6 +8,7 @@
 #include <array>
 
 #include "os/process.hpp"
+#include "storage/selection.hpp"
 
 namespace drover {
 namespace {
@@ -21,6 +22,19 @@ constexpr Duration kLongestRun = 15min;
 constexpr Duration kBetweenRuns = 100ms;
 constexpr Duration kAfterFailure = 5s;
 constexpr Duration kForEver{-1};
+
+StateCounts count_campaign(const Reader& reader, const JobDefinition& last) {
+  const ListJobs query{.user = last.owner, .ended_since = Time{}, .campaign = last.spec.campaign};
+  StateCounts counts;
+  for (const JobTable table : {JobTable::live, JobTable::ended}) {
+    for_each_candidate(reader, query, table, [&](JobNumber job) {
+      const std::optional<JobStatus> status = reader.record({job});
+      counts += status ? status->state_counts() : StateCounts{};
+      return true;
+    });
+  }
+  return counts;
+}
 
 }  // namespace
 
@@ -78,6 +92,9 @@ Result<bool> Notifier::run_scribe() {
     if (std::optional<JobDefinition> job = reader_->definition(notice.job.number)) {
       // There can be many, and neither mail nor accounting records show them.
       job->spec.dependencies.clear();
+      if (notice.campaign_end) {
+        notice.campaign_end->jobs = count_campaign(*reader_, *job);
+      }
       JobDefinition then = reader_->as_of(std::move(*job), notice.status.revision);
       batch.items.push_back({std::move(notice), std::move(then)});
     }

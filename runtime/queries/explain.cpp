@@ -71,6 +71,10 @@ class Explainer {
   /// The status of the job itself or, for a member, of its array.
   [[nodiscard]] JobStatus whole() const { return reader_->record({result_.job.id.number}).value(); }
 
+  [[nodiscard]] Demand own_demand() const {
+    return demand_of(result_.job.definition, whole(), status().next_request());
+  }
+
   void add_last_attempt() {
     if (!status().array && status().attempts > 0) {
       result_.cause +=
@@ -110,6 +114,14 @@ class Explainer {
     }
     if (status().is_held_by_operator || system == SystemHold::command) {
       causes.emplace_back("An operator has put it on hold, and only an operator can release it.");
+    }
+    if (whole().array.value_or(ArrayTally{}).is_held_for_failures) {
+      return fmt::format(
+          "{0}It is on hold, because its array has reached its limit of {1}. 'drover retry {2}' "
+          "runs the failed members again and goes on, and 'drover release {2}' only goes on.",
+          causes.empty() ? "" : join(causes, " ") + " ",
+          counted(spec().array.value().max_failures.value_or(0), "failure"),
+          value_of(result_.job.id.number));
     }
     if (causes.empty()) {
       return fmt::format("It is on hold. 'drover release {}' lets it run.", id);
@@ -209,13 +221,20 @@ class Explainer {
       awaited.push_back(
           fmt::format("its start time, {} from now", format_duration(*spec().start_after - now_)));
     }
+    if (const auto& throttle = spec().throttle; awaited.empty() && throttle) {
+      result_.cause = fmt::format(
+          "It waits for its turn, since only {} of the category {} may go ahead at a time.",
+          counted(throttle->most, "step"), throttle->name);
+      result_.forecast = "it depends on other jobs";
+      return;
+    }
     result_.cause = awaited.empty() ? "Its wait is just ending."
                                     : fmt::format("It waits for {}.", join(awaited, ", and for "));
     if (depends_on_others) {
       result_.forecast = "it depends on other jobs";
     } else {
       const std::unique_ptr<Forecast> forecast = forecaster_->forecast(result_.job.id.number);
-      Demand demand = demand_of(result_.job.definition, whole());
+      Demand demand = own_demand();
       demand.starts = 1;
       demand.since =
           std::max({now_, spec().start_after.value_or(now_), status().retry_at.value_or(now_)});
@@ -242,7 +261,7 @@ class Explainer {
       result_.forecast = "it depends on that job";
       return;
     }
-    const Demand demand = demand_of(result_.job.definition, whole());
+    const Demand demand = own_demand();
     explain_if_shut_out(demand.needs.footprint);
     if (result_.cause.empty() || !demand.elsewhere.empty()) {
       consult_planner(demand);

@@ -17,6 +17,7 @@
 #include "storage/history_pages.hpp"
 #include "storage/listing.hpp"
 #include "storage/step_listing.hpp"
+#include "storage/summaries.hpp"
 #include "storage/usage_sums.hpp"
 
 namespace drover {
@@ -106,6 +107,12 @@ class QueryHandler {
     return explanation;
   }
 
+  [[nodiscard]] Result<JobSummary> answer(const Summarise& query) const {
+    return summarise(
+        *reader_, query.selection,
+        [&](const JobDefinition& job) { return sees_all() || caller_->owns(job); }, now_);
+  }
+
   [[nodiscard]] Result<StepPage> answer(const ListSteps& query) const {
     return list_steps(*reader_, query, *caller_,
                       [&](const JobDefinition& job) { return sees_all() || caller_->owns(job); });
@@ -130,7 +137,7 @@ class QueryHandler {
   [[nodiscard]] Result<Attachment> answer(const ReadAttachment& query) const {
     std::optional<std::string> content = reader_->attachment(caller_->user, query.digest);
     if (!content) {
-      return fail(Fault::unknown_job, "none of your live jobs has that script or environment");
+      return fail(Fault::unknown_job, "that script or environment has left the history");
     }
     return Attachment{query.digest, std::move(*content)};
   }

@@ -18,12 +18,13 @@ class RunningUsage {
   void update(const std::string& node, const std::vector<UsageReport>& reports);
 
   [[nodiscard]] bool knows(const JobId& job) const;
-  /// Adds the usage on those nodes that the job's latest attempt has not yet left.
+  /// Adds the usage on those nodes that the job's latest attempt has not yet left. An array gets
+  /// what its members use at present.
   void add_to(const JobId& job, JobStatus& status) const;
 
  private:
   mutable std::mutex mutex_;
-  std::map<std::pair<AttemptId, std::string>, Usage> usage_;
+  std::map<std::pair<AttemptId, std::string>, UsageReport> usage_;
   std::map<std::string, std::vector<AttemptId>> attempts_by_node_;
 };
 

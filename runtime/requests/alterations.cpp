@@ -89,6 +89,7 @@ Result<JobAlteration> prepare_alteration(const Caller& caller, Alteration change
   if ((change.output || change.error || change.directory) && !caller.owns(job)) {
     return fail(Fault::forbidden, "only its owner may say where a job works and writes");
   }
+  note_replaced(job.spec, change);
   const QueueConfig* old_queue = policy.queue(job.spec.queue);
   const bool was_for_windows = job.spec.resources.lists(kWindows);
   const Caller owner = owner_as_caller(job, caller);

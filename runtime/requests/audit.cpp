@@ -70,6 +70,9 @@ class ChangeDescriber {
   /// Each of its jobs gets an entry of its own.
   std::string operator()(const ControlJobs& /*request*/) const { return ""; }
 
+  /// Its entry is made once its jobs are known.
+  std::string operator()(const Retry& /*request*/) const { return ""; }
+
   std::string operator()(const ReportDelivery& report) const {
     return on_job("deliver the output of", report.attempt.job, false);
   }

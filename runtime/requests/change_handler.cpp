@@ -13,6 +13,7 @@
 #include "runtime/requests/audit.hpp"
 #include "runtime/requests/reconfiguration.hpp"
 #include "runtime/requests/reservations.hpp"
+#include "runtime/requests/retries.hpp"
 #include "runtime/requests/submissions.hpp"
 #include "runtime/requests/tokens.hpp"
 
@@ -141,6 +142,25 @@ struct ChangeHandler {
     NextStep last = std::move(earlier_steps->back());
     earlier_steps->pop_back();
     return last;
+  }
+
+  [[nodiscard]] Result<NextStep> prepare(const Retry& request) const {
+    DROVER_CHECK(check_host(caller->host, *config, *reader));
+    DROVER_TRY(RetryOrder order,
+               prepare_retry(*caller, request, *config, Reader(store->snapshot())));
+    const auto is_anothers = [&](const RetryOrder::Part& part) {
+      return part.who.user != caller->user;
+    };
+    if (const auto other = std::ranges::find_if(order.parts, is_anothers);
+        other != order.parts.end()) {
+      order.caller.audit_entry = {
+          caller->user, caller->host,
+          fmt::format("retry job {} of {}, and {} more", value_of(other->retry.job),
+                      other->who.user, order.parts.size() - 1),
+          std::nullopt, caller->token.has_value()};
+    }
+    std::string first = order.route.back();
+    return ToQueue{std::move(first), std::move(order)};
   }
 
   [[nodiscard]] Result<NextStep> prepare(const ReportDelivery& request) const {

@@ -12,6 +12,8 @@
 #include "core/base/text.hpp"
 #include "core/model/job/output_plan.hpp"
 #include "core/protocol/job_variants.hpp"
+#include "core/protocol/pipeline.hpp"
+#include "core/protocol/sweep_rows.hpp"
 #include "os/host.hpp"
 #include "runtime/requests/parents.hpp"
 #include "runtime/requests/queue_chooser.hpp"
@@ -161,20 +163,6 @@ class CredentialResolver {
   Credentials settled_;
 };
 
-Result<> check_host(const std::string& host, const ServerConfig& config, const Reader& reader) {
-  const SubmitHosts& rules = config.hosts;
-  const auto is_it = [&](std::string_view pattern) { return fits_host_pattern(host, pattern); };
-  if (!config.listen || (rules.nodes_submit && !rules.is_restricted) || is_it(os::host_name()) ||
-      std::ranges::any_of(rules.submit, is_it) ||
-      (reader.node(host) ? rules.nodes_submit
-                         : !rules.is_restricted || std::ranges::any_of(rules.allow, is_it))) {
-    return {};
-  }
-  return fail(Fault::forbidden,
-              "jobs may not be submitted from {}; use a host that [hosts] in drover.toml lets in",
-              host);
-}
-
 /// For an imported job, returns its owner, in whose name the submission then goes on.
 Result<Caller> owner_of(const Submit& submit, const Caller& caller) {
   const auto& [number, owner, submitted, submit_host] = submit.provenance.value();
@@ -183,7 +171,8 @@ Result<Caller> owner_of(const Submit& submit, const Caller& caller) {
     return fail(Fault::forbidden, "only root, on an admin host, may import other users' jobs");
   }
   DROVER_CHECK(validate_plain_name(submit_host));
-  if (submit.jobs.size() != 1 || !submit.variants.empty() || value_of(number) == 0 ||
+  if (submit.jobs.size() != 1 || !submit.variants.empty() ||
+      !submit.jobs[0].step_dependencies.empty() || value_of(number) == 0 ||
       value_of(number) > limits::kFirstJobNumber || submitted < Time{} || owner.empty() ||
       owner.size() > limits::kName.count || printable(owner) != owner) {
     return fail(Fault::invalid, "an imported job needs an owner, a time, and a number from 1 to {}",
@@ -201,6 +190,20 @@ Result<Caller> owner_of(const Submit& submit, const Caller& caller) {
 }
 
 }  // namespace
+
+Result<> check_host(const std::string& host, const ServerConfig& config, const Reader& reader) {
+  const SubmitHosts& rules = config.hosts;
+  const auto is_it = [&](std::string_view pattern) { return fits_host_pattern(host, pattern); };
+  if (!config.listen || (rules.nodes_submit && !rules.is_restricted) || is_it(os::host_name()) ||
+      std::ranges::any_of(rules.submit, is_it) ||
+      (reader.node(host) ? rules.nodes_submit
+                         : !rules.is_restricted || std::ranges::any_of(rules.allow, is_it))) {
+    return {};
+  }
+  return fail(Fault::forbidden,
+              "jobs may not be submitted from {}; use a host that [hosts] in drover.toml lets in",
+              host);
+}
 
 Result<> check_deadline(std::optional<Time> deadline, const Policy& policy, Time now) {
   if (deadline && policy.weights.deadline == 0) {
@@ -257,6 +260,9 @@ Result<Submission> prepare_submission(Caller caller, Submit submit, const Server
   std::map<JobId, JobId> parents;
   const auto check = [&](JobSpec& spec) -> Result<> {
     DROVER_CHECK(validate(spec));
+    DROVER_CHECK(settle_rows(spec));
+    // The rows may have raised its request.
+    DROVER_CHECK(spec.varies_by_row() ? validate(spec) : Result<>{});
     DROVER_CHECK(submit.provenance
                      ? Result<>{}
                      : check_deliverable(spec.command, config.node_settings.shared_paths));
@@ -280,6 +286,7 @@ Result<Submission> prepare_submission(Caller caller, Submit submit, const Server
       return fail_for_job(submit, spec, checked.error());
     }
   }
+  DROVER_CHECK(Pipeline(submit).check(submit));
   submit.attachments = attachments.take_used();
   return Submission{std::move(caller), std::move(submit), {queues.begin(), queues.end()}};
 }

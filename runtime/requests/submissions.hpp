@@ -19,4 +19,7 @@ Result<Submission> prepare_submission(Caller caller, Submit submit, const Server
 /// Refuses a deadline that has passed, or that the policy would ignore.
 Result<> check_deadline(std::optional<Time> deadline, const Policy& policy, Time now);
 
+/// Refuses a host from which the configuration lets no jobs be submitted.
+Result<> check_host(const std::string& host, const ServerConfig& config, const Reader& reader);
+
 }  // namespace drover

@@ -24,15 +24,15 @@ struct History {
                     {.state = State::failed, .ended = ended, .array = array});
   }
 
-  /// Returns how many sweeps it took.
+  /// Returns how many passes it took.
   int expire_at(Time now) {
-    int sweeps = 0;
-    for (Time due = now; due <= now; ++sweeps) {
+    int passes = 0;
+    for (Time due = now; due <= now; ++passes) {
       commit();
       due = expire(Reader(store.latest()), builder, {1h, kStart}, now, {});
     }
     commit();
-    return sweeps;
+    return passes;
   }
 
   [[nodiscard]] bool has_any(Table table) const { return store.latest().scan(Key(table)).valid(); }
@@ -40,7 +40,7 @@ struct History {
 
 }  // namespace
 
-TEST_CASE("a sweep goes back for a job whose end is reported late") {
+TEST_CASE("a pass goes back for a job whose end is reported late") {
   History history;
   history.add_ended(1, kStart + 10min);
   history.expire_at(kStart + 2h);
@@ -64,7 +64,7 @@ TEST_CASE("a job stays in the history until its kept files have been collected")
   CHECK_FALSE(history.has_any(Table::definitions));
 }
 
-TEST_CASE("a sweep goes back for a parent once its last child has ended") {
+TEST_CASE("a pass goes back for a parent once its last child has ended") {
   History history;
   const JobReferences child{.parents = {JobNumber{1}}};
   history.add_ended(1, kStart);
@@ -79,7 +79,7 @@ TEST_CASE("a sweep goes back for a parent once its last child has ended") {
   CHECK_FALSE(history.has_any(Table::definitions));
 }
 
-TEST_CASE("large arrays are erased whole, over several sweeps") {
+TEST_CASE("large arrays are erased whole, over several passes") {
   History history;
   for (const uint64_t array : {2, 1}) {
     history.add_ended(array, kStart - std::chrono::seconds(array), ArrayTally{});

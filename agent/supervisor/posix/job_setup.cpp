@@ -142,7 +142,7 @@ Result<> JobSetup::prepare() {
     return {};
   }
   if (order.submit_host != context.node || command.shares_no_files || !command.stage_out.empty() ||
-      command.output_rules.spools_shared) {
+      command.output_rules.spools_shared || command.output_rules.keeps_only_failed) {
     DROVER_CHECK(folders().make_kept_folder());
   }
   job_.directory = fill_path(command.directory, values_);
@@ -234,7 +234,8 @@ OutputTarget JobSetup::output_target(Stream stream) const {
                               {order.attempt, order.owner, order.first_of_submission,
                                order.node_role.is_first_run, order.node_role.checkpoints > 0})};
 
-  to.may_be_shared = !command.shares_no_files && !is_spooled_to_share(command, stream);
+  to.may_be_shared = !command.shares_no_files && !is_spooled_to_share(command, stream) &&
+                     !command.output_rules.keeps_only_failed;
   const bool is_in_reach = !command.shares_no_files &&
                            (order.submit_host == context.node || is_inside_any(to.path, {"/dev"}) ||
                             is_inside_any(to.path, context.node_settings.shared_paths));
@@ -421,6 +422,21 @@ Program JobSetup::own_script(const std::string& pattern, const Outcome* outcome,
   program.interpreter.clear();
   program.input = nullptr;
   program.input_path.clear();
+  return program;
+}
+
+Program JobSetup::side_program(const SideProgram& side, std::optional<int32_t> result) const {
+  Placeholders values = values_;
+  values.result = result;
+  std::vector<std::string> arguments;
+  std::ranges::transform(side.arguments, std::back_inserter(arguments),
+                         [&](const std::string& word) { return fill_template(word, values); });
+  Program program = as_owner(std::move(arguments));
+  program.directory = side.directory;
+  program.environment = plain_variables();
+  program.limits = job_.limits;
+  program.host_limits = job_.host_limits;
+  program.open_files = job_.open_files;
   return program;
 }
 

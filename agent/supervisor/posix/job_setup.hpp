@@ -58,6 +58,9 @@ class JobSetup {
     return {*assignment_, slot_, owner_ ? &*owner_ : nullptr};
   }
 
+  /// `result` is how the job ended, for a program that runs after it.
+  [[nodiscard]] Program side_program(const SideProgram& side, std::optional<int32_t> result) const;
+
  private:
   /// The environment of the programs that run beside the job. Most jobs have none of those.
   [[nodiscard]] const std::vector<std::string>& plain_variables() const;

@@ -133,6 +133,15 @@ class PosixSupervision final : public Supervision {
     return run_helper(setup_.courier(verb, files), rules);
   }
 
+  HelperResult run_side_program(const SideProgram& side, std::optional<int32_t> result) override {
+    Program program = setup_.side_program(side, result);
+    program.cpus = socket_->cpus();
+    return run_helper(std::move(program), {.obeys = LimitMonitor::Obeys::everything,
+                                           .time_limit = order().node_role.time_limit,
+                                           .memory_limit = order().memory_limit(),
+                                           .grace = order().grace});
+  }
+
   void write_notices(const std::string& text, bool has_job_started) override {
     if (const auto input = os::memory_file(text)) {
       Program writer = setup_.notice_writer(has_job_started);
@@ -168,6 +177,18 @@ class PosixSupervision final : public Supervision {
     if (!setup_.folders().set_scratch_aside()) {
       remove(record().scratch);
     }
+  }
+
+  void drop_spooled_output() override {
+    // The owner can change the folder, so no link is followed.
+    const os::Fd above = os::try_open(kept().parent_path(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    const os::Path name = kept().filename();
+    const os::Fd folder(
+        ::openat(above.get(), name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    for (const std::string_view stream : {kKeptOutput, kKeptError}) {
+      ::unlinkat(folder.get(), std::string(stream).c_str(), 0);
+    }
+    ::unlinkat(above.get(), name.c_str(), AT_REMOVEDIR);
   }
 
   void remove_kept() override { remove(kept()); }

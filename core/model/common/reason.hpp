@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "core/base/error.hpp"
+
 namespace drover {
 
 /// Why a job, or its latest attempt, ended.
@@ -32,5 +34,6 @@ enum class Reason : uint8_t {
 };
 
 std::string_view to_string(Reason reason);
+Result<Reason> parse_reason(std::string_view text);
 
 }  // namespace drover

@@ -23,12 +23,14 @@ Charge hours_charged(const JobStatus& attempt, Time now) {
 }
 
 void add_end(const Charge& charge, UsageTotals& totals) {
-  const double hours = hours_of(charge.ran);
-  totals.ended += charge.jobs;
-  totals.failed += charge.has_failed ? charge.jobs : 0;
-  totals.succeeded += charge.has_succeeded ? charge.jobs : 0;
+  const double sign = charge.is_withdrawal ? -1 : 1;
+  const double hours = sign * hours_of(charge.ran);
+  const uint64_t jobs = charge.is_withdrawal ? 0 - charge.jobs : charge.jobs;
+  totals.ended += jobs;
+  totals.failed += charge.has_failed ? jobs : 0;
+  totals.succeeded += charge.has_succeeded ? jobs : 0;
   if (const std::optional<Usage>& used = charge.usage) {
-    totals.cpu.used += hours_of(used->cpu);
+    totals.cpu.used += sign * hours_of(used->cpu);
     totals.cpu.had += hours * static_cast<double>(charge.cores);
     if (charge.memory.count > 0) {
       totals.memory.used += hours * static_cast<double>(used->peak_memory.count);
@@ -37,7 +39,7 @@ void add_end(const Charge& charge, UsageTotals& totals) {
   }
   if (charge.time_limit) {
     totals.time.used += hours;
-    totals.time.had += hours_of(*charge.time_limit);
+    totals.time.had += sign * hours_of(*charge.time_limit);
   }
 }
 
@@ -61,6 +63,14 @@ Charge charge_of(const JobStatus& job, Time eligible, Time now) {
 
 Charge charge_of_earlier(const JobStatus& attempt) {
   return hours_charged(attempt, attempt.ended.value());
+}
+
+Charge withdrawal_of_end(const JobStatus& job) {
+  Charge charge = charge_of(job, {}, job.ended.value());
+  charge.started.reset();
+  charge.waited.reset();
+  charge.is_withdrawal = true;
+  return charge;
 }
 
 Charge charge_of(const PastJob& job) {

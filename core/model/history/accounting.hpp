@@ -25,8 +25,10 @@ struct Charge {
   std::optional<Usage> usage;
   std::optional<Duration> time_limit;
   bool has_succeeded = false;
+  /// It takes back an end that was counted, since the job is being retried. The hours stay.
+  bool is_withdrawal = false;
   DROVER_FIELDS(started, ran, cores, memory, gpus, waited, ended, jobs, has_failed, usage,
-                time_limit, has_succeeded)
+                time_limit, has_succeeded, is_withdrawal)
 };
 
 /// Returns the charge for the latest attempt of a job or member, which has been free to run since
@@ -35,6 +37,8 @@ Charge charge_of(const JobStatus& job, Time eligible, Time now);
 /// Returns the charge for an attempt after which the job was queued again.
 Charge charge_of_earlier(const JobStatus& attempt);
 Charge charge_of(const PastJob& job);
+/// Returns the charge that takes back the end of a job, member or array.
+Charge withdrawal_of_end(const JobStatus& job);
 
 /// How much was used, out of the amount that was set aside.
 struct Efficiency {
@@ -91,7 +95,9 @@ struct SumUsage {
   std::vector<Time> period_starts;
   std::optional<std::string> user;
   bool adds_running = true;
-  DROVER_FIELDS(by, since, until, period_starts, user, adds_running)
+  /// Only this campaign's jobs, which must still be in the history.
+  std::optional<std::string> campaign;
+  DROVER_FIELDS(by, since, until, period_starts, user, adds_running, campaign)
 };
 
 struct UsageSums {

@@ -38,6 +38,20 @@ Result<> alter_dependencies(JobSpec& spec, const Alteration& change) {
 
 }  // namespace
 
+void note_replaced(const JobSpec& spec, Alteration& change) {
+  std::vector<std::string> names;
+  for (const std::string_view name : {kCores, kMemory, kGpus, kTimeLimit}) {
+    const bool is_new = name == kTimeLimit
+                            ? change.time_limit.has_value()
+                            : change.resources && total_in(*change.resources, name) !=
+                                                      total_in(spec.resources, name);
+    if (is_new || std::ranges::count(change.replaced, name) > 0) {
+      names.emplace_back(name);
+    }
+  }
+  change.replaced = std::move(names);
+}
+
 Result<JobSpec> altered(JobSpec spec, const Alteration& change) {
   const auto take = [](auto& field, const auto& fresh) {
     if (fresh) {
@@ -60,6 +74,10 @@ Result<JobSpec> altered(JobSpec spec, const Alteration& change) {
   take(spec.time_limit, change.time_limit);
   if (change.removes_time_limit()) {
     spec.time_limit.reset();
+  }
+  for (const std::string& name : spec.sweep ? change.replaced : std::vector<std::string>{}) {
+    std::erase(spec.sweep->varying, name);
+    spec.sweep->least.drop(name);
   }
   take(spec.deadline, change.deadline);
   take(spec.command.directory, change.directory);

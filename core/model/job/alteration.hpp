@@ -34,15 +34,19 @@ struct Alteration {
   std::vector<Dependency> added_dependencies;
   std::optional<Time> deadline;
   std::optional<std::string> directory;
+  /// The parts of the request, as OwnRequest::names() calls them, that now go by the definition for
+  /// every member that waits, whatever its row or a retry gave it.
+  std::vector<std::string> replaced;
   DROVER_FIELDS(job, name, queue, account, qos, reservation, resources, time_limit, cpu_limit,
                 priority, rerunnable, start_after, max_running, mail, output, error, labels,
-                dependencies, added_dependencies, deadline, directory)
+                dependencies, added_dependencies, deadline, directory, replaced)
 
   /// Whether the job's queue must check it against its limits again.
   [[nodiscard]] bool needs_admission() const {
     return queue || account || qos || resources || time_limit || max_running;
   }
-  /// Whether it changes something that is fixed at launch, and so cannot apply to a running job.
+  /// Whether it changes something that is fixed at launch, and so cannot apply to a running job
+  /// or member.
   [[nodiscard]] bool needs_idle_job() const {
     return queue || account || qos || reservation || resources || cpu_limit || rerunnable ||
            start_after || output || error || directory || changes_dependencies();
@@ -52,6 +56,9 @@ struct Alteration {
   }
   [[nodiscard]] bool removes_time_limit() const { return time_limit == Duration::max(); }
 };
+
+/// Adds to `change.replaced` each part of the request that the change gives a new value.
+void note_replaced(const JobSpec& spec, Alteration& change);
 
 /// Returns the specification with the change applied, if the result is valid.
 Result<JobSpec> altered(JobSpec spec, const Alteration& change);

@@ -127,6 +127,14 @@ std::optional<MemberIndex> IndexSet::at(uint64_t position) const {
   return std::nullopt;
 }
 
+void IndexSet::append(MemberIndex index) {
+  if (!ranges.empty() && ranges.back().step == 1 && ranges.back().last + 1 == index) {
+    ranges.back().last = index;
+  } else {
+    ranges.push_back({index, index});
+  }
+}
+
 Result<ArraySpec> parse_array(std::string_view text) {
   ArraySpec array;
   const auto [list, max_running] = cut(text, '%');

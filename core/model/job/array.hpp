@@ -32,6 +32,9 @@ struct IndexSet {
   /// Returns the index that has exactly `position` others below it.
   [[nodiscard]] std::optional<MemberIndex> at(uint64_t position) const;
 
+  /// Adds an index that is above all the others.
+  void append(MemberIndex index);
+
   template <class Visit>
   void for_each(Visit visit) const {
     for (const IndexRange& range : ranges) {
@@ -45,7 +48,8 @@ struct IndexSet {
 struct ArraySpec {
   IndexSet indexes;
   std::optional<uint32_t> max_running;
-  DROVER_FIELDS(indexes, max_running)
+  std::optional<uint32_t> max_failures;  ///< Once this many members have failed, the rest are held.
+  DROVER_FIELDS(indexes, max_running, max_failures)
 };
 
 /// Reads "1-100", "1,5,10-20:2" or "0-299%5". Ranges may overlap and come in any order.

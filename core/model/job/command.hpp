@@ -41,6 +41,13 @@ struct ProcessLimit {
   DROVER_FIELDS(name, value)
 };
 
+/// A program that runs as a part of each attempt, on its first node, but outside the job's folder.
+struct SideProgram {
+  std::string directory;               ///< It is no template.
+  std::vector<std::string> arguments;  ///< Templates, of which the first is the program's path.
+  DROVER_FIELDS(directory, arguments)
+};
+
 /// How to start a job's first process. The paths are templates, which placeholders.hpp describes.
 struct Command {
   std::optional<Digest> script;
@@ -89,11 +96,15 @@ struct Command {
   /// Variables on top of `environment`, so that jobs which differ in a few can share the rest. The
   /// server merges the two before any agent sees them.
   std::optional<Digest> added_environment;
+  /// It runs before files are staged in. If it fails, so does the attempt, and nothing else runs.
+  std::optional<SideProgram> before;
+  /// It runs once files and output are delivered, and its exit takes the place of the job's.
+  std::optional<SideProgram> after;
   DROVER_FIELDS(script, arguments, environment, login_shell, directory, output, error, umask, nice,
                 max_file_size, max_process_cpu, notice_prefix, stage_in, stage_out, is_interactive,
                 appends, fills_arguments, shares_no_files, is_powershell, limits, group,
                 output_rules, input, end_signal, prologue, epilogue, shell_reads_script, host_files,
-                keeps_variables, added_environment)
+                keeps_variables, added_environment, before, after)
 };
 
 }  // namespace drover

@@ -34,6 +34,20 @@ struct Dependency {
   bool operator==(const Dependency&) const = default;
 };
 
+/// A dependency on every job of a step, which is a named part of the same submission.
+struct StepDependency {
+  std::string step;
+  Dependency dependency;  ///< Its `parent` is not known until the jobs have their numbers.
+  DROVER_FIELDS(step, dependency)
+};
+
+/// Limits how many steps of one submission may be past their dependencies and not yet over.
+struct Throttle {
+  std::string name;  ///< The steps that have the same name count together.
+  uint32_t most = 1;
+  DROVER_FIELDS(name, most)
+};
+
 /// Returns text such as "job 12 to succeed".
 std::string to_string(const Dependency& dependency);
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/assert.hpp"
+#include "core/base/text.hpp"
 
 namespace drover {
 namespace {
@@ -76,7 +77,9 @@ bool JobSpec::needs_current_agent() const {
   };
   return !command.input.empty() || command.end_signal.value_or(Signal::term) != Signal::term ||
          !command.prologue.empty() || !command.epilogue.empty() || command.shell_reads_script ||
-         command.keeps_variables || !command.host_files.empty() ||
+         command.keeps_variables || !command.host_files.empty() || command.before ||
+         command.after || command.output_rules.keeps_only_failed ||
+         command.output_rules.output.differs_by_row || command.output_rules.error.differs_by_row ||
          (warning && warning->reaches_all) || std::ranges::any_of(command.stage_in, is_special) ||
          std::ranges::any_of(command.stage_out, is_special);
 }
@@ -117,6 +120,13 @@ std::string JobSpec::text_of(RequestField field) const {
 void JobDefinition::redact() {
   spec.command = {.is_interactive = spec.command.is_interactive};
   std::erase_if(spec.labels, [](const Label& label) { return label.is_private; });
+  if (spec.sweep) {
+    spec.sweep->columns.clear();
+  }
+}
+
+std::string campaign_name(std::string_view campaign, JobNumber first_of_submission) {
+  return replace_all(campaign, "{job}", to_string(JobId{first_of_submission}));
 }
 
 JobNumber number_of(const JobDefinition& job, const JobId& id) {

@@ -14,6 +14,8 @@
 #include "core/model/job/dependency.hpp"
 #include "core/model/job/environment.hpp"
 #include "core/model/job/mail.hpp"
+#include "core/model/job/retry_rules.hpp"
+#include "core/model/job/sweep.hpp"
 
 namespace drover {
 
@@ -102,19 +104,33 @@ struct JobSpec {
   std::vector<ExitRule> exit_rules;       ///< The first that lists an attempt's ending applies.
   /// At this time the job, or each of its members, is cancelled unless it is on a node.
   std::optional<Time> start_before;
+  std::optional<Sweep> sweep;
+  std::optional<RetryRules> retry_rules;
+  /// The server replaces {job} in it by the number of the submission's first job.
+  std::string campaign;
+  std::string step;
+  /// Only a submission has these. The server turns them into `dependencies`.
+  std::vector<StepDependency> step_dependencies;
+  std::optional<Throttle> throttle;
   DROVER_FIELDS(name, queue, account, resources, time_limit, cpu_limit, grace, priority, hold,
                 start_after, array, dependencies, retries, rerunnable, command, labels, group, qos,
                 reservation, deadline, warning, checkpoint, overrun, longest_time, mail,
                 numbers_members, other_queues, queue_position, expected_dependencies,
-                waits_when_impossible, default_grace, exit_rules, start_before)
+                waits_when_impossible, default_grace, exit_rules, start_before, sweep, retry_rules,
+                campaign, step, step_dependencies, throttle)
 
   /// The number of members if this is an array, and otherwise 1.
   [[nodiscard]] uint32_t size() const { return array ? array->indexes.size() : 1; }
   [[nodiscard]] bool has_dependencies(bool memberwise) const;
-  /// Whether the job as a whole has dependencies, or is still to get some.
+  /// Whether the job as a whole has dependencies, is still to get some, or has to wait its turn.
   [[nodiscard]] bool depends_on_others() const {
-    return expected_dependencies > 0 || has_dependencies(false);
+    return expected_dependencies > 0 || has_dependencies(false) || throttle;
   }
+  [[nodiscard]] bool may_delay_retries() const {
+    return !exit_rules.empty() || (retry_rules && retry_rules->delay > Duration(0));
+  }
+  /// Whether its members take some of their requests from their rows.
+  [[nodiscard]] bool varies_by_row() const { return sweep && !sweep->varying.empty(); }
   /// All the queues in which it may start, in the order in which it named them.
   [[nodiscard]] std::vector<std::string> queue_names() const;
   /// The job's present queue, with all that this has decided.
@@ -166,6 +182,9 @@ struct JobOwnership {
 
 /// Returns a member's own job number if it has one, and otherwise that of the job or array.
 JobNumber number_of(const JobDefinition& job, const JobId& id);
+
+/// What replaces {job} in the name of a campaign.
+std::string campaign_name(std::string_view campaign, JobNumber first_of_submission);
 
 /// Checks everything that can be checked without knowing the cluster.
 Result<> validate(const JobSpec& spec);

@@ -15,7 +15,8 @@ struct StreamRules {
   /// `shared_paths`.
   bool needs_shared_path = false;
   std::optional<bool> appends;  ///< If it is set, it overrides Command::appends.
-  DROVER_FIELDS(is_shared, needs_shared_path, appends)
+  bool differs_by_row = false;  ///< Its path has a column, which gives each member its own file.
+  DROVER_FIELDS(is_shared, needs_shared_path, appends, differs_by_row)
 };
 
 struct OutputRules {
@@ -27,7 +28,9 @@ struct OutputRules {
   /// An attempt's output is spooled, and joins a shared file only when the attempt is over. This is
   /// for jobs that expect to run again, and for file systems that lose concurrent appends.
   bool spools_shared = false;
-  DROVER_FIELDS(output, error, submission, spools_shared)
+  /// Output is spooled, and is delivered only if the attempt does not succeed.
+  bool keeps_only_failed = false;
+  DROVER_FIELDS(output, error, submission, spools_shared, keeps_only_failed)
 };
 
 /// A summary of what a job left in a file, which tells later whether the file still holds it.

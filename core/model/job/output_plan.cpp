@@ -63,13 +63,17 @@ bool differs_by_member(std::string_view path) {
          uses_placeholder(path, "number");
 }
 
+bool differs_by_member(const Command& command, Stream stream) {
+  return rules_of(command, stream).differs_by_row || differs_by_member(path_of(command, stream));
+}
+
 OutputPlan plan_output(const Command& command, Stream stream, const OutputWriter& writer) {
   using Mode = OutputPlan::Mode;
   const std::string& path = path_of(command, stream);
   const auto& [job, number] = writer.attempt;
   // The commands of release 0.1.0 do not mark shared files, so an array's path is checked here too.
   const bool is_shared =
-      rules_of(command, stream).is_shared || (job.index && !differs_by_member(path));
+      rules_of(command, stream).is_shared || (job.index && !differs_by_member(command, stream));
   const bool is_first = writer.is_first_run || number == 1 || uses_placeholder(path, "attempt");
   if (appends(command, stream)) {
     return {is_first || is_shared ? Mode::append_new : Mode::append};
@@ -84,7 +88,7 @@ OutputPlan plan_output(const Command& command, Stream stream, const OutputWriter
     return {.mode = is_first ? Mode::truncate : Mode::append,
             .owner = writer.owner,
             .first_of_submission = writer.first_of_submission,
-            .may_be_in_use = !differs_by_member(path) && !uses_placeholder(path, "job")};
+            .may_be_in_use = !differs_by_member(command, stream) && !uses_placeholder(path, "job")};
   }
   return {Mode::set_aside, aside_suffix({job, number - 1})};
 }

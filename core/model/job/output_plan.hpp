@@ -20,8 +20,10 @@ enum class Stream : uint8_t { output, error };
 /// The path template of the file that a stream goes to.
 const std::string& path_of(const Command& command, Stream stream);
 bool has_error_file(const Command& command);
-/// Whether the template names a different file for each member of an array.
+/// Whether the template names a different file for each member of an array, by its index.
 bool differs_by_member(std::string_view path);
+/// Whether each member has a file of its own for the stream, by its index or by its row.
+bool differs_by_member(const Command& command, Stream stream);
 
 /// The attempt that is about to write.
 struct OutputWriter {

@@ -110,12 +110,16 @@ constexpr auto kPlaceholders = std::to_array<Placeholder>({
     {"gpus", [](P p) { return p.gpus > 0 ? std::to_string(p.gpus) : ""; }},
     {"start_time", [](P p) { return unix_time(p.started); }},
     {"end_time", [](P p) { return p.time_limit ? unix_time(p.started + *p.time_limit) : ""; }},
+    // Only a job that needs a current agent can have these.
+    {"repeats", [](P p) { return std::to_string(p.failures); }},
+    {"result", [](P p) { return p.result ? std::to_string(*p.result) : ""; }},
 });
 
-/// Walks through a template, and reports its plain text and its placeholders. It stops at a brace
-/// that opens no known placeholder, and returns the text from that brace on.
-template <class OnText, class OnPlaceholder>
-std::string_view scan(std::string_view text, OnText on_text, OnPlaceholder on_placeholder) {
+/// Walks through a template, and reports its plain text, its placeholders and its columns. It stops
+/// at a brace that opens none of those, and returns the text from that brace on.
+template <class OnText, class OnPlaceholder, class OnColumn>
+std::string_view scan(std::string_view text, OnText on_text, OnPlaceholder on_placeholder,
+                      OnColumn on_column) {
   while (true) {
     const auto [plain, opened] = cut(text, '{');
     on_text(plain);
@@ -128,6 +132,11 @@ std::string_view scan(std::string_view text, OnText on_text, OnPlaceholder on_pl
       continue;
     }
     const auto [written, rest] = cut(*opened, '}');
+    if (rest && written.find_first_of("=^@") == 0) {
+      on_column(written.front(), written.substr(1));
+      text = *rest;
+      continue;
+    }
     const auto [name, digits] = cut(written, ':');
     const auto width = parse_integer<uint8_t>(digits.value_or("0"));
     const auto* known = std::ranges::find(kPlaceholders, name, &Placeholder::name);
@@ -139,12 +148,21 @@ std::string_view scan(std::string_view text, OnText on_text, OnPlaceholder on_pl
   }
 }
 
+std::string as_written(const Placeholder& placeholder, size_t width) {
+  return fmt::format("{{{}{}}}", placeholder.name, width == 0 ? "" : fmt::format(":{}", width));
+}
+
+/// Returns a callback for scan() that leaves each column in `text` as it is.
+auto copy_columns_to(std::string& text) {
+  return [&text](char sign, std::string_view name) { text += fmt::format("{{{}{}}}", sign, name); };
+}
+
 constexpr auto kIgnore = [](const auto&... /*parts*/) {};
 
 }  // namespace
 
 Result<> validate_template(std::string_view text) {
-  if (const std::string_view bad = scan(text, kIgnore, kIgnore); !bad.empty()) {
+  if (const std::string_view bad = scan(text, kIgnore, kIgnore, kIgnore); !bad.empty()) {
     return fail(Fault::invalid,
                 "unknown placeholder at {}; use {{id}}, {{job}}, {{index}}, {{attempt}}, {{name}}, "
                 "{{queue}}, {{user}} or {{node}}, or write {{{{ for a brace",
@@ -160,7 +178,8 @@ std::string fill_template(std::string_view text, const Placeholders& values) {
       [&](const Placeholder& found, size_t width) {
         filled +=
             width == 0 ? found.value(values) : fmt::format("{:0>{}}", found.value(values), width);
-      });
+      },
+      copy_columns_to(filled));
   return filled;
 }
 
@@ -176,18 +195,51 @@ std::string with_placeholder(std::string_view text, std::string_view name, std::
   scan(
       text, [&](std::string_view plain) { changed += literal_template(plain); },
       [&](const Placeholder& found, size_t width) {
-        const std::string suffix = width == 0 ? "" : fmt::format(":{}", width);
         changed += found.name == name ? literal_template(fmt::format("{:0>{}}", value, width))
-                                      : fmt::format("{{{}{}}}", found.name, suffix);
-      });
+                                      : as_written(found, width);
+      },
+      copy_columns_to(changed));
   return changed;
 }
 
 bool uses_placeholder(std::string_view text, std::string_view name) {
   bool used = false;
-  scan(text, kIgnore,
-       [&](const Placeholder& found, size_t /*width*/) { used = used || found.name == name; });
+  scan(
+      text, kIgnore,
+      [&](const Placeholder& found, size_t /*width*/) { used = used || found.name == name; },
+      kIgnore);
   return used;
+}
+
+std::vector<std::string> columns_in(std::string_view text) {
+  std::vector<std::string> names;
+  scan(text, kIgnore, kIgnore,
+       [&](char /*sign*/, std::string_view name) { names.emplace_back(name); });
+  return names;
+}
+
+std::string with_row(std::string_view text, std::span<const std::string> columns,
+                     std::span<const std::string> values) {
+  std::string changed;
+  const auto fill = [&](char sign, std::string_view name) {
+    const auto position = static_cast<size_t>(std::ranges::find(columns, name) - columns.begin());
+    if (position >= std::min(columns.size(), values.size())) {
+      copy_columns_to(changed)(sign, name);
+      return;
+    }
+    std::string_view value = values[position];
+    if (sign == '^') {
+      value = value.substr(0, value.find_last_not_of('/') + 1);
+      value.remove_prefix(value.rfind('/') + 1);
+    } else if (sign == '@' && value.starts_with('/')) {
+      changed.clear();
+    }
+    changed += literal_template(value);
+  };
+  scan(
+      text, [&](std::string_view plain) { changed += literal_template(plain); },
+      [&](const Placeholder& found, size_t width) { changed += as_written(found, width); }, fill);
+  return changed;
 }
 
 }  // namespace drover

@@ -9,6 +9,11 @@
 
 // A template is text with placeholders such as {id}, which the node fills in. "{{" stands for one
 // brace.
+//
+// A sweep's templates may also have columns, which the server fills in. They are written with a
+// sign, so that they never clash with the others: {=name} is the value, {^name} is its part after
+// the last slash, and {@name} is the start of a path, which replaces all before it if it is
+// absolute.
 namespace drover {
 
 /// The values of the placeholders for one attempt.
@@ -41,6 +46,9 @@ struct Placeholders {
   uint64_t gpus = 0;                  ///< The number of those.
   Time started;
   std::string script;  ///< The path of the job's script on this node.
+  /// For a program that runs after the job: its exit code, or minus the signal that ended it.
+  std::optional<int32_t> result;
+  uint32_t failures = 0;
 };
 
 Result<> validate_template(std::string_view text);
@@ -55,5 +63,12 @@ std::string literal_template(std::string_view text);
 /// Returns the template with one placeholder filled in, and the others left for later.
 std::string with_placeholder(std::string_view text, std::string_view name, std::string_view value);
 bool uses_placeholder(std::string_view text, std::string_view name);
+
+/// The name of each column in the template.
+std::vector<std::string> columns_in(std::string_view text);
+
+/// Returns the template with its columns filled in from a row.
+std::string with_row(std::string_view text, std::span<const std::string> columns,
+                     std::span<const std::string> values);
 
 }  // namespace drover

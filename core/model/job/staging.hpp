@@ -31,13 +31,14 @@ enum class AttemptEnd : uint8_t {
   interrupted,
   overran,
   checkpointed,
+  out_of_memory,
   kCount
 };
 
 /// The courier's subcommand for each value of AttemptEnd.
 inline constexpr auto kStageOutVerbs = std::to_array<std::string_view>(
     {"stage-out", "stage-out-failed", "stage-out-failed-for-good", "stage-out-interrupted",
-     "stage-out-overran", "stage-out-checkpointed"});
+     "stage-out-overran", "stage-out-checkpointed", "stage-out-out-of-memory"});
 
 /// Whether the last part of a path to stage out is a pattern. If so, the matching files are copied
 /// into a folder.

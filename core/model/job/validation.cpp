@@ -106,6 +106,22 @@ Result<> check_extra_files(const Command& command) {
   return {};
 }
 
+Result<> check_side_program(const std::optional<SideProgram>& program) {
+  if (!program) {
+    return {};
+  }
+  DROVER_CHECK(check_no_nul("a script's directory", program->directory));
+  uint64_t bytes = program->directory.size();
+  DROVER_CHECK(
+      check_path("a script's path", program->arguments.empty() ? "" : program->arguments[0]));
+  for (const std::string& argument : program->arguments) {
+    DROVER_CHECK(check_no_nul("an argument", argument));
+    DROVER_CHECK(validate_template(argument));
+    bytes += argument.size() + 1;
+  }
+  return check_size("a script's command line", bytes, kLongestWord);
+}
+
 Result<> check_command(const Command& command) {
   if (!command.script && !command.is_interactive &&
       (command.arguments.empty() || command.arguments.front().empty())) {
@@ -126,6 +142,8 @@ Result<> check_command(const Command& command) {
   DROVER_CHECK(check_path("the output path", command.output));
   DROVER_CHECK(check_path("the error path", command.error.value_or("/")));
   DROVER_CHECK(check_extra_files(command));
+  DROVER_CHECK(check_side_program(command.before));
+  DROVER_CHECK(check_side_program(command.after));
   DROVER_CHECK(check_transfers(command.stage_in));
   DROVER_CHECK(check_transfers(command.stage_out));
   DROVER_CHECK(check_name("the shell", command.login_shell.value_or("")));
@@ -261,6 +279,23 @@ Result<> check_dependencies(const JobSpec& spec) {
   return {};
 }
 
+Result<> check_campaign_options(const JobSpec& spec) {
+  DROVER_CHECK(check_name("the campaign", spec.campaign));
+  DROVER_CHECK(check_name("the step", spec.step));
+  DROVER_CHECK(spec.retry_rules ? validate(*spec.retry_rules) : Result<>{});
+  DROVER_CHECK(spec.sweep ? validate(*spec.sweep) : Result<>{});
+  DROVER_CHECK(spec.throttle ? check_name("the category", spec.throttle->name) : Result<>{});
+  if ((spec.throttle && spec.throttle->most == 0) ||
+      (spec.array && spec.array->max_failures == 0)) {
+    return fail(Fault::invalid, "a limit on steps or on failures must be at least 1");
+  }
+  if (spec.command.is_interactive && spec.retry_rules) {
+    return fail(Fault::conflict, "an interactive job cannot run a second time");
+  }
+  return spec.sweep && !spec.array ? fail(Fault::invalid, "only an array can have rows")
+                                   : Result<>{};
+}
+
 Result<> check_exit_rules(const JobSpec& spec) {
   if (spec.exit_rules.size() > (spec.command.is_interactive ? 0 : limits::kExitRules)) {
     return fail(Fault::over_limit,
@@ -317,6 +352,7 @@ Result<> validate(const JobSpec& spec) {
   DROVER_CHECK(check_size("the text of the job's options", label_bytes, limits::kLabels));
   DROVER_CHECK(check_dependencies(spec));
   DROVER_CHECK(check_exit_rules(spec));
+  DROVER_CHECK(check_campaign_options(spec));
   return check_command(spec.command);
 }
 

@@ -41,12 +41,35 @@ void count_end(const JobStatus& member, ArrayTally& tally) {
   tally.keeping_files += member.keeps_files() ? 1 : 0;
 }
 
+void uncount_end(const JobStatus& member, ArrayTally& tally) {
+  ArrayTally own;
+  count_end(member, own);
+  tally.unneeded -= own.unneeded;
+  tally.halting -= own.halting;
+  tally.awaiting_delivery -= own.awaiting_delivery;
+  tally.keeping_files -= own.keeping_files;
+}
+
+bool has_too_many_failures(const JobStatus& job, const JobSpec& spec) {
+  if (!job.array || !spec.array || !spec.array->max_failures || job.array->is_held_for_failures) {
+    return false;
+  }
+  const StateCounts counts = job.state_counts();
+  return counts[State::failed] - job.array->excused_failures >= *spec.array->max_failures &&
+         counts.live() > counts.on_nodes();
+}
+
 void summarise_array(JobStatus& array, const JobSpec& spec, Time now) {
   ArrayTally& tally = array.array.value();
   if (!has_ended(tally.untouched_state)) {
     tally.untouched_state = pending_state(untouched_status(spec, array), array);
   }
   const StateCounts state_counts = array.state_counts();
+  if (tally.is_held_for_failures) {
+    // The count starts again when the array is released.
+    tally.excused_failures = static_cast<uint32_t>(state_counts[State::failed]);
+    tally.is_held_for_failures = array.is_held_by_user;
+  }
   if (state_counts.live() == 0) {
     end_array(array, state_counts, now);
     return;

@@ -15,9 +15,22 @@ std::optional<JobStatus> JobReader::status(const JobId& job) const {
   const auto defined = definition(job.number);
   if (array && defined && defined->spec.array &&
       defined->spec.array->indexes.contains(*job.index)) {
-    return untouched_status(defined->spec, *array);
+    JobStatus member = untouched_status(defined->spec, *array);
+    if (defined->spec.varies_by_row()) {
+      member.request = defined->spec.sweep->request_of(RowReader(*this, job.number).at(*job.index));
+    }
+    return member;
   }
   return std::nullopt;
+}
+
+const SweepRow& RowReader::at(MemberIndex member) {
+  if (const uint32_t number = RowPage::page_of(member); number != number_) {
+    page_ = reader_->rows(sweep_, number);
+    page_.rows.resize(RowPage::kRows);
+    number_ = number;
+  }
+  return page_.rows[RowPage::position_of(member)];
 }
 
 }  // namespace drover

@@ -3,11 +3,14 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/model/job/job_spec.hpp"
 #include "core/model/status/job_status.hpp"
 
 namespace drover {
+
+struct NodeRecord;
 
 /// Reads the jobs that have been committed to the store. Any thread may use it.
 class JobReader {
@@ -26,6 +29,11 @@ class JobReader {
   [[nodiscard]] virtual std::optional<std::string> attachment(const std::string& owner,
                                                               const Digest& digest) const = 0;
 
+  /// The job's definition as it was at that revision. `present` is its current definition.
+  [[nodiscard]] virtual JobDefinition as_of(JobDefinition present, uint32_t revision) const = 0;
+  /// One page of a sweep's rows. It is empty if there is no such page.
+  [[nodiscard]] virtual RowPage rows(JobNumber sweep, uint32_t page) const = 0;
+  [[nodiscard]] virtual std::vector<NodeRecord> nodes() const = 0;
   /// The epoch in which the store was last restored, so that commits from earlier epochs may be
   /// missing. It is zero if that has never happened.
   [[nodiscard]] virtual Epoch restored_in() const = 0;
@@ -36,6 +44,21 @@ class JobReader {
 
   /// Returns the status of any job, array or member, including an untouched member.
   [[nodiscard]] std::optional<JobStatus> status(const JobId& job) const;
+};
+
+/// Reads the rows of one sweep, and keeps the page that it read last.
+class RowReader {
+ public:
+  RowReader(const JobReader& reader, JobNumber sweep) : reader_(&reader), sweep_(sweep) {}
+
+  /// The reference lasts until the next call. The row is empty if the sweep has left the history.
+  const SweepRow& at(MemberIndex member);
+
+ private:
+  const JobReader* reader_;
+  JobNumber sweep_;
+  std::optional<uint32_t> number_;
+  RowPage page_;
 };
 
 }  // namespace drover

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "core/base/assert.hpp"
+#include "core/model/job/command_paths.hpp"
 #include "core/model/job/job_spec.hpp"
+#include "core/model/job/placeholders.hpp"
 
 namespace drover {
 namespace {
@@ -70,18 +72,29 @@ std::optional<Duration> JobStatus::time_limit(const JobSpec& spec) const {
   if (started && allocation) {
     return allocation->time_limit;
   }
+  if (request.time_limit) {
+    return std::max(raised_limit, request.time_limit);
+  }
   return raised_limit ? raised_limit : spec.time_limit;
+}
+
+ResourceRequest JobStatus::resources(const JobSpec& spec) const {
+  return request.applied_to(spec.resources);
 }
 
 void JobStatus::redact() {
   constexpr std::string_view kWithheld = "only its owner is told more";
-  if (may_quote_paths(outcome.reason) || (array && outcome.reason == Reason::none)) {
+  // An exit has a detail only if it is that of a program which ran before or after the job.
+  const bool quotes_program = outcome.reason == Reason::exited && !outcome.detail.empty();
+  if (may_quote_paths(outcome.reason) || quotes_program ||
+      (array && outcome.reason == Reason::none)) {
     outcome.detail = kWithheld;
   }
   if (outcome.undelivered) {
     outcome.undelivered = kWithheld;
   }
   outcome.written = {};
+  row.clear();
 }
 
 State pending_state(const JobStatus& job, const JobStatus& array) {
@@ -105,6 +118,18 @@ JobStatus initial_status(const JobDefinition& definition) {
     status.array = ArrayTally{.untouched = spec.size(), .untouched_state = status.state};
   }
   return status;
+}
+
+void apply_own_values(const JobStatus& status, JobSpec& spec) {
+  if (!status.request.empty()) {
+    spec.resources = status.resources(spec);
+    spec.time_limit = status.request.time_limit ? status.request.time_limit : spec.time_limit;
+  }
+  if (spec.sweep && !status.row.empty()) {
+    for_each_path(spec.command, [&](std::string& path) {
+      path = with_row(path, spec.sweep->columns, status.row);
+    });
+  }
 }
 
 JobStatus untouched_status(const JobSpec& spec, const JobStatus& array) {

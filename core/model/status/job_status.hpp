@@ -7,6 +7,7 @@
 
 #include "core/model/common/interruption.hpp"
 #include "core/model/common/resources.hpp"
+#include "core/model/job/own_request.hpp"
 #include "core/model/job/staging.hpp"
 #include "core/model/status/holds.hpp"
 #include "core/model/status/outcome.hpp"
@@ -16,6 +17,14 @@ namespace drover {
 
 struct JobDefinition;
 struct JobSpec;
+
+/// The planner knows one request for each job. So an array whose members differ in theirs asks for
+/// one kind at a time.
+struct NextMembers {
+  OwnRequest request;
+  uint32_t count = 0;  ///< How many members with that request could start.
+  DROVER_FIELDS(request, count)
+};
 
 /// The totals over an array's members.
 ///
@@ -35,9 +44,13 @@ struct ArrayTally {
   uint32_t keeping_files = 0;
   /// Why the untouched members were skipped, if a dependency by member has skipped them all.
   std::string skip_detail;
-  uint32_t launched_ahead = 0;  ///< The number of queued members that have a LaunchAhead.
+  uint32_t launched_ahead = 0;      ///< The number of queued members that have a LaunchAhead.
+  std::optional<NextMembers> next;  ///< Absent if no member that could start has its own request.
+  uint32_t excused_failures = 0;    ///< These no longer count towards ArraySpec::max_failures.
+  bool is_held_for_failures = false;
   DROVER_FIELDS(touched, untouched, untouched_state, frontier, started, never_started, unneeded,
-                halting, awaiting_delivery, keeping_files, skip_detail, launched_ahead)
+                halting, awaiting_delivery, keeping_files, skip_detail, launched_ahead, next,
+                excused_failures, is_held_for_failures)
 };
 
 /// Says that an attempt's files could not be delivered, and are waiting on a node for their owner.
@@ -101,16 +114,23 @@ struct JobStatus {
   /// How the latest attempt ended, if its lines have joined a file that other jobs share. They
   /// cannot be taken out again, so the job must not start afresh, whatever happens next.
   std::optional<AttemptEnd> settled;
-  std::optional<Time> retry_at;  ///< One of its exit rules keeps it waiting until then.
+  std::optional<Time> retry_at;  ///< Its rules for retries keep it waiting until then.
   /// Its dependencies cannot be met, and it has asked to go on waiting even so.
   bool has_impossible_dependency = false;
   std::optional<LaunchAhead> ahead;
+  OwnRequest request;
+  /// This member was on a node when its array was altered, and goes on as of its `revision`.
+  bool keeps_revision = false;
+  // The last two are never stored. The server adds them to its answers.
+  std::vector<std::string> row;  ///< The values of a sweep's member.
+  std::optional<PresentUse> present_use;
   DROVER_FIELDS(state, is_held_by_user, awaits_dependencies, awaits_time, attempts, failures,
                 losses, allocation, started, ended, outcome, array, stop_grace, is_held_by_operator,
                 kept, queued_since, boost, raised_limit, interruptions, checkpoints, saved_run_time,
                 preemption, suspended_since, suspended_for, is_paused, earlier_run_time,
                 is_suspended_for_owner, system_hold, awaits_delivery, revision,
-                is_start_unconfirmed, settled, retry_at, has_impossible_dependency, ahead)
+                is_start_unconfirmed, settled, retry_at, has_impossible_dependency, ahead, request,
+                keeps_revision, row, present_use)
 
   /// Whether an attempt of this job or member is known to have begun to run.
   [[nodiscard]] bool has_started() const { return attempts > 0 && !is_start_unconfirmed; }
@@ -120,6 +140,17 @@ struct JobStatus {
     return array ? array->launched_ahead : static_cast<uint32_t>(ahead.has_value());
   }
 
+  /// Whether this member goes by the definition of its `revision`, and not by its array's latest.
+  [[nodiscard]] bool has_own_revision() const { return keeps_revision || has_ended(state); }
+  /// Whether it was cancelled because a job that it waited for did not succeed.
+  [[nodiscard]] bool was_skipped_for_failure() const {
+    return state == State::cancelled &&
+           outcome.skip.value_or(SkipCause::unneeded) != SkipCause::unneeded;
+  }
+  /// What it asks of the planner next, in place of what its definition says.
+  [[nodiscard]] const OwnRequest& next_request() const {
+    return array && array->next ? array->next->request : request;
+  }
   [[nodiscard]] HoldKinds holds() const {
     return {is_held_by_user, is_held_by_operator, system_hold.has_value()};
   }
@@ -141,6 +172,7 @@ struct JobStatus {
   /// How long the latest attempt has run, not counting the time that it was suspended.
   [[nodiscard]] std::optional<Duration> run_time(Time now) const;
   [[nodiscard]] std::optional<Duration> time_limit(const JobSpec& spec) const;
+  [[nodiscard]] ResourceRequest resources(const JobSpec& spec) const;
   /// Counts an array's members by state. A plain job counts as one.
   [[nodiscard]] StateCounts state_counts() const;
   /// Its own state and, for an array, those of its members.
@@ -148,6 +180,10 @@ struct JobStatus {
 };
 
 JobStatus initial_status(const JobDefinition& definition);
+
+/// Puts what a job or member has of its own into its copy of the specification: its request, and
+/// its row in the paths. Those who show the job then need to know of neither.
+void apply_own_values(const JobStatus& status, JobSpec& spec);
 
 /// Returns the status that every untouched member of this array has.
 JobStatus untouched_status(const JobSpec& spec, const JobStatus& array);

@@ -25,14 +25,33 @@ void end_suspension(JobStatus& job, Time now) {
   job.suspended_for += std::max(now - since, Duration(0));
 }
 
+void wait_before_retry(JobStatus& job, Duration delay, Time now) {
+  if (delay > Duration(0)) {
+    // Whole seconds let one timer serve many members of an array.
+    job.retry_at = std::chrono::ceil<std::chrono::seconds>(now + delay);
+  }
+}
+
+/// Counts a failure, and returns whether the job has a retry for it.
+bool spend_retry_on_failure(JobStatus& job, const JobSpec& spec, Time now) {
+  const RetryRules rules = spec.retry_rules.value_or(RetryRules{});
+  if (++job.failures > spec.retries || !rules.covers(job.outcome.reason, job.outcome.exit_code)) {
+    return false;
+  }
+  wait_before_retry(job, rules.delay_after(job.failures), now);
+  return true;
+}
+
 /// Counts an attempt that did not succeed, and returns whether the job gets another.
-bool runs_again(JobStatus& job, Reason reason, const JobSpec& spec) {
+bool runs_again(JobStatus& job, const JobSpec& spec, bool gets_more_memory, Time now) {
   const auto interrupt = [&] {
     ++job.interruptions;
     return true;
   };
-  const auto spend_retry = [&] { return ++job.failures <= spec.retries; };
-  switch (reason) {
+  const auto spend_retry = [&] { return spend_retry_on_failure(job, spec, now); };
+  switch (job.outcome.reason) {
+    case Reason::memory_limit:
+      return gets_more_memory ? interrupt() : spend_retry();
     case Reason::preempted:
     case Reason::requeued:
       return interrupt();
@@ -52,7 +71,6 @@ bool runs_again(JobStatus& job, Reason reason, const JobSpec& spec) {
     case Reason::none:
     case Reason::exited:
     case Reason::signalled:
-    case Reason::memory_limit:
     case Reason::cpu_limit:
     case Reason::cancelled:
     case Reason::dependency:
@@ -84,10 +102,7 @@ const ExitRule* exit_rule_for(const Outcome& outcome, const JobSpec& spec) {
 /// Counts the attempt against the rule, and returns the job's next state.
 State follow(const ExitRule& rule, JobStatus& job, Time now) {
   if (++job.failures <= rule.retries) {
-    if (rule.delay > Duration(0)) {
-      // Whole seconds let one timer serve many members of an array.
-      job.retry_at = std::chrono::ceil<std::chrono::seconds>(now + rule.delay);
-    }
+    wait_before_retry(job, rule.delay, now);
     return State::queued;
   }
   if (rule.holds) {
@@ -118,6 +133,8 @@ Outcome typical_outcome(AttemptEnd end) {
       return {.reason = Reason::time_limit};
     case AttemptEnd::checkpointed:
       return {.reason = Reason::checkpointed};
+    case AttemptEnd::out_of_memory:
+      return {.reason = Reason::memory_limit};
     case AttemptEnd::kCount:
       break;
   }
@@ -218,7 +235,8 @@ bool vacate(JobStatus& job, size_t position, const AttemptResult& result, Time n
   return std::ranges::all_of(shares, &NodeShare::is_vacated);
 }
 
-std::optional<JobStatus> finish(JobStatus& job, const JobSpec& spec, Time now) {
+std::optional<JobStatus> finish(JobStatus& job, const JobSpec& spec, Time now,
+                                std::optional<Bytes> more_memory) {
   const Reason reason = job.outcome.reason;
   if (reason == Reason::cancelled || reason == Reason::dependency) {
     job.state = State::cancelled;
@@ -227,7 +245,8 @@ std::optional<JobStatus> finish(JobStatus& job, const JobSpec& spec, Time now) {
   } else if (job.outcome.is_success()) {
     job.state = State::succeeded;
   } else {
-    const bool may_run = runs_again(job, reason, spec) && (!job.settled || job.checkpoints > 0);
+    const bool may_run = runs_again(job, spec, more_memory.has_value(), now) &&
+                         (!job.settled || job.checkpoints > 0);
     job.state = may_run ? State::queued : State::failed;
   }
   job.ended = job.ended.value_or(now);
@@ -235,21 +254,42 @@ std::optional<JobStatus> finish(JobStatus& job, const JobSpec& spec, Time now) {
     // Nobody will ever know whether a lost attempt ran, so it gets the benefit of the doubt.
     job.is_start_unconfirmed = job.is_start_unconfirmed && reason != Reason::lost;
     job.awaits_delivery = job.state == State::succeeded && job.outcome.undelivered;
+    job.retry_at.reset();
     mention_kept_files(job);
     return std::nullopt;
   }
   JobStatus attempt = job;
+  if (reason == Reason::memory_limit && more_memory) {
+    job.request.set({std::string(kMemory), more_memory->count});
+  }
   job.saved_run_time += reason == Reason::checkpointed ? job.run_time(now).value() : Duration(0);
   job.earlier_run_time += job.run_time(now).value();
   job.started = job.ended = std::nullopt;
   return attempt;
 }
 
-bool settle(JobStatus& job, const JobSpec& spec, AttemptEnd end) {
+void revive(JobStatus& job) {
+  job.earlier_run_time += job.run_time(job.ended.value_or(Time{})).value_or(Duration(0));
+  // This keeps the next attempt from counting as the first, which would empty the output file.
+  job.interruptions += job.started || !job.is_first_run() ? 1 : 0;
+  job.failures = job.losses = 0;
+  job.outcome = job.attempts > 0 ? job.outcome : Outcome{};
+  job.outcome.skip.reset();
+  job.started = job.ended = job.retry_at = std::nullopt;
+  job.is_held_by_user = job.has_impossible_dependency = false;
+  job.state = State::queued;
+}
+
+bool settle(JobStatus& job, const JobSpec& spec, AttemptEnd end, std::optional<Bytes> more_memory) {
   JobStatus trial = job;
   const Time now = job.started.value();  // The answer does not depend on the time.
   vacate(trial, 0, {.outcome = typical_outcome(end)}, now);
-  if (finish(trial, spec, now).has_value() && trial.checkpoints == 0) {
+  if (const auto& rules = spec.retry_rules; end == AttemptEnd::failed && rules) {
+    // The node says this only of a failure that the rules cover.
+    trial.outcome.reason = rules->reasons.empty() ? Reason::exited : rules->reasons.front();
+    trial.outcome.exit_code = rules->exit_codes.empty() ? 1 : rules->exit_codes.front();
+  }
+  if (finish(trial, spec, now, more_memory).has_value() && trial.checkpoints == 0) {
     return false;
   }
   job.settled = end;

@@ -31,12 +31,18 @@ bool vacate(JobStatus& job, size_t position, const AttemptResult& result, Time n
 
 /// Call this once every node has reported. It ends the job, or queues it again if it has a retry
 /// left or was not to blame. In that case it returns the status with which the attempt ended.
-std::optional<JobStatus> finish(JobStatus& job, const JobSpec& spec, Time now);
+/// `more_memory` is what its next attempt may ask for, if this one was killed for memory.
+std::optional<JobStatus> finish(JobStatus& job, const JobSpec& spec, Time now,
+                                std::optional<Bytes> more_memory = {});
+
+/// Makes a job or member that has ended without success pending again, with all its retries.
+void revive(JobStatus& job);
 
 /// Decides whether the lines of an attempt that has ended in this way may join a shared file. They
 /// may not if the job is going to start afresh and write them again. If they may, the attempt is
 /// settled, so that no later event makes the job start afresh.
-bool settle(JobStatus& job, const JobSpec& spec, AttemptEnd end);
+bool settle(JobStatus& job, const JobSpec& spec, AttemptEnd end,
+            std::optional<Bytes> more_memory = {});
 
 /// Adds the files of an attempt that was given up before its node could report them.
 void keep_late_files(JobStatus& job, uint32_t attempt, const std::string& node);

@@ -23,6 +23,19 @@ struct Usage {
   Usage& operator+=(const Usage& more);
 };
 
+/// What a running attempt uses at present.
+struct PresentUse {
+  double cores = 0;  ///< Its CPU time for each second that passes.
+  Bytes memory;
+  DROVER_FIELDS(cores, memory)
+
+  PresentUse& operator+=(const PresentUse& more) {
+    cores += more.cores;
+    memory.count += more.memory.count;
+    return *this;
+  }
+};
+
 /// Refuses amounts that no job can have used.
 Result<> validate(const Usage& used);
 

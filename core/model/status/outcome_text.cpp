@@ -10,9 +10,11 @@ std::string describe(const Outcome& outcome) {
     case Reason::exited:
       // Windows names its own failures, such as 0xC0000005, in hexadecimal.
       return fmt::format(
-          fmt::runtime(outcome.exit_code.value_or(0) < 0 ? "exited with code {} (0x{:X})"
-                                                         : "exited with code {}"),
-          outcome.exit_code.value_or(0), static_cast<uint32_t>(outcome.exit_code.value_or(0)));
+                 fmt::runtime(outcome.exit_code.value_or(0) < 0 ? "exited with code {} (0x{:X})"
+                                                                : "exited with code {}"),
+                 outcome.exit_code.value_or(0),
+                 static_cast<uint32_t>(outcome.exit_code.value_or(0))) +
+             (outcome.detail.empty() ? "" : " (" + outcome.detail + ")");
     case Reason::signalled:
       return fmt::format("was killed by signal {}{}", outcome.signal.value_or(0),
                          outcome.detail.empty() ? "" : " (" + outcome.detail + ")");

@@ -121,8 +121,9 @@ struct Control {
   std::optional<uint32_t> attempt;
   bool is_delivered = false;     ///< The job's output is now at its proper paths.
   std::optional<uint32_t> step;  ///< For `signal`, the only step that is to get it.
+  StateSet states = kAllStates;  ///< For `cancel`, only a job or members in one of these.
   DROVER_FIELDS(action, job, members, grace, boost, signal, is_forced, text, holds, recipients,
-                attempt, is_delivered, step)
+                attempt, is_delivered, step, states)
 };
 
 /// Cancels or holds many jobs, with one receipt for them all. If the server crashes before it has
@@ -172,11 +173,12 @@ struct Await {
   std::vector<JobId> jobs;
   /// Cancels the job if the client goes away first, as an interactive job needs.
   bool cancels_if_abandoned = false;
-  DROVER_FIELDS(jobs, cancels_if_abandoned)
+  bool is_for_any = false;  ///< The end of any one of them is enough.
+  DROVER_FIELDS(jobs, cancels_if_abandoned, is_for_any)
 };
 
 /// Selects jobs, and lists one page of them: in the order of `ids` if there are any, and otherwise
-/// by number. A job must meet every condition. All but `name_part` are judged from indexes.
+/// by number. A job must meet every condition. Most are judged from indexes.
 struct ListJobs {
   std::vector<JobId> ids;
   std::optional<std::string> user;
@@ -193,8 +195,14 @@ struct ListJobs {
   StateSet states = kAllStates;    ///< The job, or any of its members, is in one of these.
   std::vector<std::string> names;  ///< The job has one of these names, if there are any.
   std::string name_start;
+  std::string name_pattern;  ///< With * and ?. Give its plain start as `name_start` too.
+  std::optional<std::string> campaign;
+  /// The job has ended for one of these, if there are any. An array only needs a member that has
+  /// ended.
+  std::vector<Reason> reasons;
+  std::optional<Time> submitted_since;
   DROVER_FIELDS(ids, user, queue, state, ended_since, from, adds_recent, name_part, is_newest_first,
-                most, states, names, name_start)
+                most, states, names, name_start, name_pattern, campaign, reasons, submitted_since)
 };
 
 struct JobView {
@@ -227,7 +235,9 @@ struct ListMembers {
   JobNumber array{};
   MemberIndex from = 0;
   StateSet states = kAllStates;
-  DROVER_FIELDS(array, from, states)
+  std::vector<Reason> reasons;  ///< If there are any, only members that have ended for one of them.
+  MemberIndex last = UINT32_MAX;
+  DROVER_FIELDS(array, from, states, reasons, last)
 };
 
 struct Member {
@@ -290,7 +300,7 @@ struct Events {
   DROVER_FIELDS(events)
 };
 
-/// Reads the script or the environment of one of the caller's live jobs.
+/// Reads the script or the environment of one of the caller's jobs.
 struct ReadAttachment {
   Digest digest;
   DROVER_FIELDS(digest)

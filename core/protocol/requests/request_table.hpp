@@ -11,6 +11,7 @@
 
 #include "core/protocol/codec/wire.hpp"
 #include "core/protocol/requests/access_requests.hpp"
+#include "core/protocol/requests/campaign_requests.hpp"
 #include "core/protocol/requests/cluster_requests.hpp"
 #include "core/protocol/requests/helper_requests.hpp"
 #include "core/protocol/requests/job_requests.hpp"
@@ -33,7 +34,7 @@ using Response =
                  Relayed, Reservations, FairshareTree, BackfillWindows, Reloaded, Configuration,
                  Ranking, Events, Attachment, PastJobsImported, EventPage, AuditPage,
                  MetricsHistory, Plan, WebTokens, CallerView, UsageSums, SubmissionChecked,
-                 ExpectedStart, WaitReasons, StepPage, Refusals>;
+                 ExpectedStart, WaitReasons, StepPage, Refusals, Retried, JobSummary>;
 
 namespace request_table {
 
@@ -87,7 +88,7 @@ using Requests = Table<
   Row<ListSettings,        Configuration,    reads,      lookup,      kReaders>,
   Row<ListRanking,         Ranking,          reads,      forecast,    kReaders>,
   Row<ListEvents,          Events,           reads,      forecast,    kReaders>,
-  Row<ReadAttachment,      Attachment,       reads,      lookup,      kUserHosts | kUnreviewed>,
+  Row<ReadAttachment,      Attachment,       reads,      lookup,      kUserHosts | kUnreviewed | kToken>,
   Row<ImportPastJobs,      PastJobsImported, changes,    change,      kUserHosts | kNodeWithJob>,
   Row<ReadEvents,          EventPage,        reads,      listing,     kReaders>,
   Row<ReadAuditLog,        AuditPage,        reads,      listing,     kReaders>,
@@ -105,7 +106,9 @@ using Requests = Table<
   Row<ForecastJob,         ExpectedStart,    reads,      forecast,    kReaders>,
   Row<ListWaitReasons,     WaitReasons,      reads,      listing,     kReaders>,
   Row<ListSteps,           StepPage,         reads,      listing,     kReaders>,
-  Row<ControlJobs,         Refusals,         changes,    change,      kChangers>>;
+  Row<ControlJobs,         Refusals,         changes,    change,      kChangers>,
+  Row<Retry,               Retried,          changes,    bulk_change, kChangers>,
+  Row<Summarise,           JobSummary,       reads,      forecast,    kReaders>>;
 // clang-format on
 
 }  // namespace request_table

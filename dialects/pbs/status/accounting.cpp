@@ -93,6 +93,9 @@ std::string accounting_lines(const Notice& notice, const JobDefinition& job,
     return fmt::format("{};{};{};{}\n", format_local(notice.time, kLogTime), type,
                        full_id(notice.job, status.array.has_value(), server), text);
   };
+  if (notice.campaign_end) {
+    return "";
+  }
   if (!notice.was) {
     return line('Q', "queue=" + notice.queue);
   }

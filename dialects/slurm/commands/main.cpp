@@ -6,8 +6,9 @@
 
 int main(int argc, char** argv) {
   using namespace drover::frontend::slurm;
-  const std::array programs = {&kSbatch, &kSqueue,   &kScancel, &kSacct, &kSinfo,    &kSrun,
-                               &kSalloc, &kScontrol, &kSeff,    &kSstat, &kSacctmgr, &kSshare};
+  const std::array programs = {&kSbatch,   &kSqueue, &kScancel,  &kSacct, &kSinfo,
+                               &kSrun,     &kSalloc, &kScontrol, &kSeff,  &kSstat,
+                               &kSacctmgr, &kSshare, &kJobShell};
   const auto version = []() -> std::string {
     return "slurm 22.05.8 (Drover " DROVER_VERSION ")\n";
   };

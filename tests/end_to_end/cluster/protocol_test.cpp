@@ -147,7 +147,7 @@ TEST_CASE("a request is judged by what it decodes to, however its kind is writte
     };
     const Packed<Request> read = rewritten(ReadAttachment{digest_of("secret")});
     CHECK(std::get<Attachment>(client.call(read)).content == "secret");
-    CHECK_THAT(message_of(client.call_with(token, read)), Contains("cannot ask for that"));
+    CHECK_THAT(message_of(client.call_with(token, read)), Contains("read-only"));
     CHECK_THAT(message_of(client.call_with(token, rewritten(held_job()))), Contains("read-only"));
   }
 }

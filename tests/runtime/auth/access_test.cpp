@@ -118,7 +118,7 @@ std::vector<Expectation> expectations() {
       {ListSettings{},                             "yyy y?? ?y ? yy-"},
       {ListRanking{},                              "yyy y?? ?y ? yy-"},
       {ListEvents{},                               "yyy y?? ?y ? yy-"},
-      {ReadAttachment{},                           "yyy --- -- ? ---"},
+      {ReadAttachment{},                           "yyy --- -- ? y--"},
       {ImportPastJobs{},                           "yyy y-- -- - ---"},
       {ReadEvents{},                               "yyy y?? ?y ? yy-"},
       {ReadAuditLog{},                             "yyy y?? ?y ? yy-"},
@@ -137,6 +137,8 @@ std::vector<Expectation> expectations() {
       {ListWaitReasons{},                          "yyy y?? ?y ? yy-"},
       {ListSteps{},                                "yyy y?? ?y ? yy-"},
       {ControlJobs{},                              "yyy y-- -- - y--"},
+      {Retry{},                                    "yyy y-- -- - y--"},
+      {Summarise{},                                "yyy y?? ?y ? yy-"},
   };
   // clang-format on
 }

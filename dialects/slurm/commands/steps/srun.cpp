@@ -18,6 +18,7 @@
 #include "dialects/slurm/commands/steps/step_plan.hpp"
 #include "dialects/slurm/options.hpp"
 #include "dialects/slurm/values.hpp"
+#include "os/accounts.hpp"
 #include "os/process.hpp"
 
 namespace drover::frontend::slurm {
@@ -264,8 +265,46 @@ Result<int> srun(const Arguments& arguments) {
   return run_as_job(words);
 }
 
+/// What `drover shell --job` runs. The arguments are the job, its folder, and any command.
+Result<int> enter_job(const Arguments& arguments) {
+  fill_closed_streams();
+  if (arguments.size() < 2) {
+    return fail(Fault::invalid, "it is started by 'drover shell --job'");
+  }
+  DROVER_TRY(const JobId id, parse_job_id(arguments[0]));
+  DROVER_TRY(steps::JobAccess access, steps::JobAccess::join(id));
+  DROVER_TRY(os::MessageSocket coordinator, access.connect());
+  coordinator.send(steps::Message(steps::DescribeJob{.with_environment = true}));
+  DROVER_TRY(const auto job,
+             steps::expect<steps::JobDescription>(coordinator.await<steps::Message>(), access));
+  Variables variables = variables_in(job.environment);
+  if (const auto kind = os::variable("TERM")) {
+    variables["TERM"] = *kind;
+  }
+  const std::string folder =
+      arguments[1].empty() ? value_in(variables, "DROVER_SCRATCH").value_or("/") : arguments[1];
+  variables["PWD"] = folder;
+  Arguments options = {"--overlap",
+                       "--whole",
+                       "--quiet",
+                       "--pty",
+                       "--mpi=none",
+                       "--nodes=1",
+                       "--ntasks=1",
+                       "--job-name=shell",
+                       "--nodelist=" + job.nodes.front().node,
+                       "--chdir=" + folder};
+  options.insert(options.end(), arguments.begin() + 2, arguments.end());
+  if (arguments.size() == 2) {
+    options.push_back(value_in(variables, "SHELL").value_or(os::own_account().shell));
+  }
+  DROVER_TRY(const ParsedArguments words, parse_srun_options(options));
+  return run_step(words, job, variables, coordinator, access, false);
+}
+
 }  // namespace
 
+constexpr Program kJobShell{"drover-shell", "", enter_job};
 constexpr Program kSrun{"srun", kSrunHelp, srun};
 
 }  // namespace drover::frontend::slurm
