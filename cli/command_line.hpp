@@ -63,11 +63,21 @@ class CommandLine {
 
   // In command_line_jobs.cpp.
   CLI::Option* add_ids(CLI::App& command, const std::string& help);
-  void add_job_options(CLI::App& command, bool only_alterable = false);
+  /// With `has_changes`, the command has --name and --queue for changing those, so the conditions
+  /// on them are called --with-name and --in-queue.
+  void add_selection(CLI::App& command, const std::string& help, bool has_changes = false);
+  /// Runs the command on what add_selection() has read. It refuses an empty selection, unless
+  /// --all was given.
+  Body on_selection(std::function<Result<Exit>(const JobSelection&)> command);
+  using OptionTest = bool (*)(const JobOption&);
+  void add_job_options(CLI::App& command, OptionTest is_offered = nullptr);
   void add_from(CLI::App& command);
   void add_submit();
   void add_watching();
+  void add_listing();
+  void add_waiting();
   void add_changing();
+  void add_mending();
 
   // In command_line_cluster.cpp.
   void add_slots(CLI::App& command);
@@ -97,8 +107,13 @@ class CommandLine {
   SubmitArgs submit_;
   JobsArgs jobs_;
   NodeSize size_;
+  ListingArgs listing_;
+  WaitArgs wait_;
+  LogsArgs logs_;
   JobId id_;
-  bool follow_ = false;
+  std::optional<JobId> host_job_;
+  std::optional<std::string> user_;
+  bool holds_ = false;
   bool is_delivered_ = false;
   std::optional<std::string> target_;
   std::vector<std::string> nodes_;

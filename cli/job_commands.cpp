@@ -1,15 +1,19 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "cli/job_listing.hpp"
+#include "client/connection/job_names.hpp"
+#include "client/connection/local_host.hpp"
 #include "client/connection/queries.hpp"
-#include "client/connection/waiting.hpp"
+#include "client/connection/selection.hpp"
 #include "client/options/alteration.hpp"
-#include "client/text/dates.hpp"
+#include "client/options/resubmission.hpp"
 #include "core/base/assert.hpp"
+#include "core/base/limits.hpp"
 #include "core/base/text.hpp"
-#include "core/model/status/outcome_text.hpp"
+#include "os/files.hpp"
 
 namespace drover::frontend {
 namespace {
@@ -48,75 +52,91 @@ std::string_view past_tense_of(Action action) {
   DROVER_UNREACHABLE();
 }
 
-void print_priority(const std::vector<PriorityPart>& parts) {
-  std::vector<std::string> terms;
-  int64_t sum = 0;
-  for (const auto& [name, points] : parts) {
-    terms.push_back(fmt::format("{} {:+}", name, std::llround(points)));
-    sum += std::llround(points);
+/// Refuses a queue or a campaign that does not exist, which is likely to be mistyped.
+Result<> check_names_exist(Client& client, const ListJobs& filter) {
+  DROVER_CHECK(filter.queue ? check_queue_exists(client, *filter.queue) : Result<>{});
+  if (!filter.campaign) {
+    return {};
   }
-  if (!parts.empty()) {
-    print(fmt::format("Priority: {} ({}).\n", sum, join(terms, ", ")));
-  }
+  const std::string user = filter.user.value_or(cluster_user_name());
+  DROVER_TRY(const JobPage page,
+             client.call<JobPage>(ListJobs{
+                 .user = user, .ended_since = Time{}, .most = 1, .campaign = filter.campaign}));
+  return page.jobs.empty()
+             ? fail(Fault::unknown_job,
+                    "{} has no campaign {}; 'drover jobs --all --columns id,campaign' lists them",
+                    printable(user), quote(*filter.campaign))
+             : Result<>{};
 }
 
-void print_attempts(const std::vector<JobStatus>& attempts) {
-  for (const JobStatus& attempt : attempts) {
-    print(fmt::format("Attempt {} began at {} on {}, ran for {}, and {}.\n", attempt.attempts,
-                      format_local(attempt.started.value()),
-                      attempt.allocation.value().shares.front().node,
-                      format_duration(attempt.run_time(attempt.ended.value()).value()),
-                      printable(describe(attempt.outcome))));
-  }
-}
-
-void print_history(const JobView& job) {
-  const JobStatus& status = job.status;
-  const auto when = [](std::string_view title, const std::optional<Time>& time) {
-    if (time) {
-      print(fmt::format("  {:10} {}\n", title, format_local(*time)));
+Result<std::vector<JobId>> ids_to_alter(Client& client, const JobSelection& selection) {
+  std::vector<JobId> ids;
+  for (const JobRange& range : selection.named) {
+    if (range.members) {
+      return fail(Fault::invalid, "an array's members change together; name job {}",
+                  to_string(range.id));
     }
-  };
-  when("Submitted", job.definition.submitted);
-  when("Started", status.started);
-  when("Ended", status.ended);
-  if (const auto& used = status.outcome.usage; used && status.started) {
-    print(fmt::format("  {:10} {} of CPU, and {} of memory at its peak\n", "Used",
-                      format_duration(used->cpu), format_size(used->peak_memory)));
+    ids.push_back(range.id);
   }
+  if (has_conditions(selection.filter)) {
+    DROVER_TRY(ids, selected_ids(client, kept_to(cluster_user_name(), selection), Arrays::whole));
+  }
+  return ids.empty() ? fail(Fault::unknown_job, "no live job meets that selection")
+                     : Result<std::vector<JobId>>(std::move(ids));
 }
 
 }  // namespace
 
-Result<Exit> jobs(const JobsArgs& args, Format format) {
+bool JobsArgs::selects_anything() const {
+  return reads_ids || !selection.named.empty() || has_conditions(selection.filter);
+}
+
+Result<Exit> with_selection(const JobsArgs& args,
+                            const std::function<Result<Exit>(const JobSelection&)>& command) {
+  if (!args.reads_ids) {
+    return command(args.selection);
+  }
+  JobSelection selection = args.selection;
+  DROVER_TRY(const std::string text,
+             os::read_all(STDIN_FILENO, "the list of ids", limits::kRequest));
+  for (const std::string_view word : words_of(without_bom(text))) {
+    DROVER_TRY(selection.named.emplace_back(), parse_job_range(word));
+  }
+  if (selection.named.empty()) {
+    report("standard input has no ids, so nothing was done");
+    return Exit::success;
+  }
+  return command(selection);
+}
+
+Result<Exit> jobs(JobSelection selection, const JobsArgs& args, const ListingArgs& listing_args,
+                  Format format) {
+  DROVER_TRY(JobListing listing, JobListing::create(format, listing_args));
   DROVER_TRY(Client client, connect());
-  const bool with_ended = args.all || (args.state && has_ended(*args.state));
-  // An array's state says nothing about any one member's, so --members asks for the arrays that
-  // have a member in that state.
-  const ListJobs query{.ids = args.ids,
-                       .user = args.user,
-                       .queue = args.queue,
-                       .state = args.members ? std::nullopt : args.state,
-                       .ended_since = with_ended ? std::optional(Time{}) : std::nullopt,
-                       .states = args.state && args.members ? StateSet{*args.state} : kAllStates};
-  JobListing listing(format);
+  const ListJobs& filter = selection.filter;
+  const bool has_ended_ones = args.all || !selection.named.empty() || asks_for_ended(filter);
+  selection = has_ended_ones ? with_ended(std::move(selection)) : selection;
+  selection = filter.campaign ? kept_to(cluster_user_name(), std::move(selection)) : selection;
   size_t rows = 0;
   const JobVisitor add = [&](const JobView& job) {
-    const State state = job.status.state;
-    if (args.state.value_or(state) == state &&
-        (with_ended || !args.ids.empty() || !has_ended(state))) {
+    // A whole array goes by its own state, which says nothing about any one member's.
+    if (filter.states.contains(job.status.state) &&
+        (has_ended_ones || !has_ended(job.status.state))) {
       listing.add(job, client.server_name());
       ++rows;
     }
   };
-  DROVER_TRY(const auto unknown, for_each_row(client, query, args.members, add));
-  if (rows == 0 && args.queue) {
-    DROVER_CHECK(check_queue_exists(client, *args.queue));
+  DROVER_TRY(const auto unknown,
+             for_each_selected(
+                 client, selection,
+                 args.members || !filter.reasons.empty() ? Arrays::by_member : Arrays::whole, add));
+  if (rows == 0 && filter.queue) {
+    DROVER_CHECK(check_queue_exists(client, *filter.queue));
   }
   if (rows > 0 || format == Format::json) {
     listing.close();
-  } else if (unknown.empty()) {
-    report(with_ended || args.state || !args.ids.empty()
+  } else if (unknown.empty() && !listing_args.only_ids) {
+    report(has_ended_ones || filter.states != kAllStates
                ? "no such jobs"
                : "no live jobs; --all adds the finished ones");
   }
@@ -126,131 +146,72 @@ Result<Exit> jobs(const JobsArgs& args, Format format) {
   return unknown.empty() ? Exit::success : Exit::failure;
 }
 
-Result<Exit> why(const JobId& id, Format format) {
+Result<Exit> control(const Control& change, const JobSelection& selection, Format format) {
   DROVER_TRY(Client client, connect());
-  DROVER_TRY(const Explanation answer, client.call<Explanation>(Explain{id}));
-  if (format == Format::json) {
-    print(json::explanation(answer) + "\n");
-    return Exit::success;
-  }
-  const State state = answer.job.status.state;
-  print(fmt::format("Job {} ({}): {}\n{}\n", to_string(answer.job.id),
-                    printable(answer.job.definition.spec.name),
-                    paint(to_string(state), colour_of(state)), printable(answer.cause)));
-  const std::string_view about = answer.is_estimate ? "about " : "";
-  if (const auto ahead = answer.jobs_ahead) {
-    print(*ahead == 0 ? "It is first in line.\n"
-                      : fmt::format("It is behind {}{}.\n", about, counted(*ahead, "queued job")));
-  }
-  print_priority(answer.priority);
-  if (const auto start = answer.expected_start) {
-    const auto wait = std::chrono::round<std::chrono::seconds>(*start - os::now());
-    print(wait.count() <= 0
-              ? "Expected start: now.\n"
-              : fmt::format("{} start: {}, in {}{}, if jobs run to their time limits.\n",
-                            answer.is_estimate ? "Estimated" : "Expected", format_local(*start),
-                            about, format_duration(wait)));
-  } else if (!answer.forecast.empty()) {
-    print(fmt::format("No start can be foreseen, because {}.\n", answer.forecast));
-  }
-  if (!answer.remedies.empty()) {
-    print(fmt::format("It would start now with {}.\n", join(answer.remedies, ", or with ")));
-  }
-  print_attempts(answer.earlier_attempts);
-  print_history(answer.job);
-  return Exit::success;
-}
-
-Result<Exit> control(const Control& change, const std::vector<JobId>& ids, Format format) {
-  const Action action = change.action;
-  DROVER_TRY(Client client, connect());
-  DROVER_TRY(std::vector<JobId> targets, ids.empty() ? own_live_jobs(client) : ids);
-  if (action != Action::release) {
-    // The newest job goes first. Otherwise the end of a running job could start a queued one that
-    // is about to be cancelled or held.
-    std::ranges::sort(targets, std::greater{});
-  }
-
   json::List list;
   size_t changed = 0;
   Exit exit = Exit::success;
-  DROVER_CHECK(
-      control_jobs(client, change, targets, [&](const JobId& id, const Result<Done>& reply) {
-        if (!reply && ids.empty() && reply.error().fault == Fault::wrong_state) {
-          return;
-        }
-        if (format == Format::json) {
-          list.add(json::change(id, reply ? nullptr : &reply.error()));
-        } else if (!reply) {
-          report(reply.error().message);
-        }
-        if (reply && !reply->note.empty()) {
-          warn("one hold is released, but " + reply->note);
-        }
-        changed += reply ? 1 : 0;
-        exit = reply ? exit : Exit::failure;
-      }));
+  const ReplyVisitor tell = [&](const JobId& id, const Result<Done>& reply) {
+    if (format == Format::json) {
+      list.add(json::change(id, reply ? nullptr : &reply.error()));
+    } else if (!reply) {
+      report(reply.error().message);
+    }
+    if (reply && !reply->note.empty()) {
+      warn("one hold is released, but " + reply->note);
+    }
+    changed += reply ? 1 : 0;
+    exit = reply ? exit : Exit::failure;
+  };
+  DROVER_CHECK(control_selected(client, change, kept_to(cluster_user_name(), selection), tell));
+  if (changed == 0 && exit == Exit::success) {
+    DROVER_CHECK(check_names_exist(client, selection.filter));
+  }
   if (format == Format::json) {
     list.close();
   } else if (changed > 0 || exit == Exit::success) {
-    print(fmt::format("{} {}.\n", past_tense_of(action), counted(changed, "job")));
+    print(fmt::format("{} {}.\n", past_tense_of(change.action), counted(changed, "job")));
   }
   return exit;
 }
 
-Result<Exit> wait(const std::vector<JobId>& ids, Format format) {
-  DROVER_TRY(Client client, connect_to_wait());
-  std::vector<JobId> awaited = ids;
-  DROVER_CHECK(await_jobs(client, ids));
-  while (ids.empty()) {  // Jobs may submit more jobs, so repeat until none is left.
-    DROVER_TRY(const std::vector<JobId> live, own_live_jobs(client));
-    if (live.empty()) {
-      break;
-    }
-    if (const Result<> ended = await_jobs(client, live);
-        !ended && ended.error().fault != Fault::unknown_job) {
-      return tl::unexpected(ended.error());
-    }
-    awaited.insert(awaited.end(), live.begin(), live.end());
+Result<Exit> retry(const JobSelection& selection, const std::vector<ChosenOption>& choices,
+                   bool holds, Format format) {
+  DROVER_TRY(std::vector<RequestChange> changes, request_changes_of(choices));
+  DROVER_TRY(Client client, connect());
+  const Result<Retried> counts = client.call<Retried>(
+      Retry{with_ended(kept_to(cluster_user_name(), selection)), std::move(changes), holds});
+  if (!counts) {
+    DROVER_CHECK(check_names_exist(client, selection.filter));
+    return tl::unexpected(counts.error());
   }
-
-  constexpr size_t kMostReported = 10;
-  json::List list;
-  size_t unsuccessful = 0;
-  size_t undelivered = 0;
-  const auto note = [&](const JobView& job) {
-    const bool succeeded = job.status.state == State::succeeded;
-    unsuccessful += succeeded ? 0 : 1;
-    if (format == Format::json) {
-      list.add(json::job(job, client.server_name()));
-    } else if (!succeeded && unsuccessful <= kMostReported) {
-      report(fmt::format("job {} {}", to_string(job.id), describe_end(job.status)));
-    }
-    if (const auto text = describe_undelivered(job.id, job.status);
-        text && ++undelivered <= kMostReported) {
-      warn(fmt::format("job {}: {}", to_string(job.id), *text));
-    }
-  };
-  if (!awaited.empty()) {
-    DROVER_CHECK(for_each_job(client, {.ids = std::move(awaited)}, note));
-  }
-  if (format == Format::json) {
-    list.close();
-  } else if (unsuccessful > kMostReported) {
-    report(fmt::format("{} more did not succeed", unsuccessful - kMostReported));
-  }
-  // As with a shell's `wait`, the exit status depends only on jobs that were named. Others may have
-  // ended before this command saw them.
-  return unsuccessful == 0 || ids.empty() ? Exit::success : Exit::failure;
+  print(format == Format::json
+            ? json::retried(*counts) + "\n"
+            : fmt::format("Retried {}{}.\n", counted(counts->retried, "job"),
+                          counts->restored == 0
+                              ? ""
+                              : fmt::format(", and brought back {} that had been skipped",
+                                            counts->restored)));
+  return Exit::success;
 }
 
-Result<Exit> alter(const std::vector<JobId>& ids, const std::vector<ChosenOption>& choices,
+Result<Exit> print_script(const JobId& id, Format format) {
+  DROVER_TRY(Client client, connect());
+  DROVER_TRY(const JobView job, find_job(client, id));
+  DROVER_TRY(const std::string script, script_of_job(client, job));
+  print(format == Format::json ? json::texts({{"id", to_string(job.id)}, {"script", script}}) + "\n"
+                               : script);
+  return Exit::success;
+}
+
+Result<Exit> alter(const JobSelection& selection, const std::vector<ChosenOption>& choices,
                    Format format) {
   if (choices.empty()) {
     return fail(Fault::invalid, "say what to change, as in: drover alter --time 2h 12");
   }
   DROVER_TRY(const Submitter submitter, Submitter::here());
   DROVER_TRY(Client client, connect());
+  DROVER_TRY(const std::vector<JobId> ids, ids_to_alter(client, selection));
   json::List list;
   Exit exit = Exit::success;
   const auto tell = [&](const JobId& id, const Result<Done>& done) {
@@ -258,7 +219,9 @@ Result<Exit> alter(const std::vector<JobId>& ids, const std::vector<ChosenOption
     if (format == Format::json) {
       list.add(json::change(id, done ? nullptr : &done.error()));
     } else {
-      done ? print(fmt::format("Changed job {}.\n", to_string(id))) : report(done.error().message);
+      done ? print(fmt::format("Changed job {}{}{}.\n", to_string(id),
+                               done->note.empty() ? "" : "; ", done->note))
+           : report(done.error().message);
     }
   };
   DROVER_CHECK(alter_jobs(

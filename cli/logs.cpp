@@ -7,7 +7,10 @@
 #include <vector>
 
 #include "cli/commands.hpp"
+#include "cli/member_text.hpp"
+#include "client/connection/local_host.hpp"
 #include "client/connection/queries.hpp"
+#include "client/connection/selection.hpp"
 #include "client/json/json_output.hpp"
 #include "client/streams/job_output.hpp"
 #include "client/streams/output_follower.hpp"
@@ -49,6 +52,9 @@ Result<> follow_job(Client& client, JobView job) {
         tails.emplace_back(client, file, first_attempt, printer_for(file));
       }
     }
+    if (is_over && is_output_dropped(job)) {
+      break;
+    }
     if (is_over) {
       DROVER_CHECK(check_has_output(job, client.server_name()));
     }
@@ -76,14 +82,14 @@ struct Section {
 Section section_of(const JobView& job, const OutputFile& file) {
   const Fingerprint part = fingerprint_in(job, file.is_error ? Stream::error : Stream::output)
                                .value_or(Fingerprint{.end = UINT64_MAX});
-  return {job, file, part.begin, part.end, {to_string(job.id)}};
+  return {job, file, part.begin, part.end, {label_of(job)}};
 }
 
 /// Whether other members may have written to the member's file while it did.
 bool may_overlap(Client& client, const JobView& member, const OutputFile& file) {
   const Command& command = member.definition.spec.command;
   const Stream stream = file.is_error ? Stream::error : Stream::output;
-  return !differs_by_member(path_of(command, stream)) && !is_spooled_to_share(command, stream) &&
+  return !differs_by_member(command, stream) && !is_spooled_to_share(command, stream) &&
          !OutputFollower(client, file, member.status.attempts, {}).is_in_spool(member);
 }
 
@@ -115,69 +121,157 @@ Result<> copy_section(Client& client, const Section& section, OutputFollower::Si
                                 : reader.copy(section.job);
 }
 
-Result<std::string> read_whole(Client& client, const Section& section) {
-  std::string text;
-  DROVER_CHECK(copy_section(client, section, [&](std::string_view bytes) -> Result<> {
-    if (text.append(bytes).size() > kLargestAsJson.count) {
-      return fail(Fault::over_limit, "{} is larger than the limit of {}",
-                  printable(section.file.path), format_size(kLargestAsJson));
+/// Keeps the last lines of what it is given.
+class Tail {
+ public:
+  explicit Tail(size_t lines) : lines_(lines) {}
+
+  void add(std::string_view bytes) {
+    text_ += bytes;
+    size_t start = text_.size() - (text_.ends_with('\n') ? 1 : 0);
+    for (size_t found = 0; found < lines_ && start != std::string::npos; ++found) {
+      start = start == 0 ? std::string::npos : text_.rfind('\n', start - 1);
     }
-    return {};
-  }));
-  return text;
+    is_full_ = is_full_ || start != std::string::npos;
+    // A line that never ends must not use up the memory.
+    text_.erase(0, std::max(start + 1,
+                            text_.size() - std::min<size_t>(text_.size(), kLargestAsJson.count)));
+  }
+
+  /// Whether it has dropped a line, so that the first that it keeps is whole.
+  [[nodiscard]] bool is_full() const { return is_full_; }
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  size_t lines_;
+  std::string text_;
+  bool is_full_ = false;
+};
+
+/// If the section's end is known, it reads ever more from there until it has enough lines.
+Result<> copy_tail(Client& client, const Section& section, size_t lines,
+                   const OutputFollower::Sink& sink) {
+  for (uint64_t window = kibibytes(64).count;; window *= 8) {
+    Tail tail(lines);
+    const OutputFollower::Sink keep = [&](std::string_view bytes) {
+      tail.add(bytes);
+      return Result<>{};
+    };
+    const bool is_whole = section.end == UINT64_MAX || section.end - section.begin <= window ||
+                          section.job.status.outcome.undelivered;
+    DROVER_CHECK(is_whole ? copy_section(client, section, keep)
+                          : OutputFollower(client, section.file, section.job.status.attempts, keep)
+                                .copy_from(section.job, section.end - window));
+    if (is_whole || tail.is_full()) {
+      return sink(tail.text());
+    }
+  }
 }
+
+/// Prints sections as text or as JSON.
+class LogPrinter {
+ public:
+  LogPrinter(Client& client, const LogsArgs& args, Format format, bool has_headings)
+      : client_(&client), tail_(args.tail), format_(format), has_headings_(has_headings) {}
+
+  void add(const JobView& job) {
+    if (job.status.attempts == 0 || is_output_dropped(job)) {
+      return;
+    }
+    if (const Result<> allowed = check_is_own(job); !allowed) {
+      complain(allowed.error());
+      return;
+    }
+    for (const OutputFile& file : output_files(job, client_->server_name())) {
+      ++sections_;
+      if (has_headings_ && job.id.index && may_overlap(*client_, job, file)) {
+        overlapping_.push_back(section_of(job, file));
+      } else {
+        show(section_of(job, file));
+      }
+    }
+  }
+
+  void complain(const Error& error) {
+    report(error.message);
+    exit_ = Exit::failure;
+  }
+
+  Exit close() {
+    for (const Section& section : without_overlaps(std::move(overlapping_))) {
+      show(section);
+    }
+    if (format_ == Format::json) {
+      list_.close();
+    } else if (sections_ == 0 && exit_ == Exit::success) {
+      report("no job of that selection has any output");
+    }
+    return exit_;
+  }
+
+ private:
+  void show(const Section& section) {
+    const OutputFile& file = section.file;
+    std::string text;
+    const OutputFollower::Sink gather = [&](std::string_view bytes) {
+      return text.append(bytes).size() <= kLargestAsJson.count
+                 ? Result<>{}
+                 : fail(Fault::over_limit, "{} is larger than the limit of {}",
+                        printable(file.path), format_size(kLargestAsJson));
+    };
+    if (format_ == Format::text && has_headings_ && !file.is_error) {
+      print(paint(fmt::format("==> {} <==", join(section.ids, " ")), Colour::bold) + "\n");
+    }
+    const OutputFollower::Sink sink = format_ == Format::json ? gather : printer_for(file);
+    if (const Result<> copied = tail_ ? copy_tail(*client_, section, *tail_, sink)
+                                      : copy_section(*client_, section, sink);
+        !copied) {
+      complain(copied.error());
+    } else if (format_ == Format::json) {
+      list_.add(json::log({to_string(section.job.id), file.is_error ? "error" : "output", file.path,
+                           std::move(text)}));
+    }
+  }
+
+  Client* client_;
+  std::optional<size_t> tail_;
+  Format format_;
+  bool has_headings_;
+  json::List list_;
+  std::vector<Section> overlapping_;
+  size_t sections_ = 0;
+  Exit exit_ = Exit::success;
+};
 
 }  // namespace
 
-Result<Exit> logs(const JobId& id, bool follow, Format format) {
+Result<Exit> logs(const JobSelection& selection, const LogsArgs& args, Format format) {
   DROVER_TRY(Client client, connect());
-  DROVER_TRY(JobView job, find_job(client, id));
-  DROVER_CHECK(check_is_own(job));
-  if (follow) {
-    return follow_job(client, std::move(job)).map([] { return Exit::success; });
+  std::optional<JobView> only;
+  if (selection.named.size() == 1 && !selection.named.front().members &&
+      !has_conditions(selection.filter)) {
+    DROVER_TRY(only, find_job(client, selection.named.front().id));
+    DROVER_CHECK(check_is_own(*only));
   }
-  const std::string& server = client.server_name();
-  DROVER_CHECK(check_has_output(job, server));
-
-  json::List list;
-  const auto show = [&](const Section& section) -> Result<> {
-    const OutputFile& file = section.file;
-    if (format == Format::json) {
-      DROVER_TRY(std::string text, read_whole(client, section));
-      list.add(json::log({to_string(section.job.id), file.is_error ? "error" : "output", file.path,
-                          std::move(text)}));
-      return {};
-    }
-    if (is_whole_array(job) && !file.is_error) {
-      print(paint(fmt::format("==> {} <==", join(section.ids, " ")), Colour::bold) + "\n");
-    }
-    return copy_section(client, section, printer_for(file));
-  };
-  Exit exit = Exit::success;
-  const auto show_or_report = [&](const Section& section) {
-    if (const Result<> shown = show(section); !shown) {
-      report(shown.error().message);
-      exit = Exit::failure;
-    }
-  };
-  std::vector<Section> waiting;
-  DROVER_CHECK(for_each_member(client, job, [&](const JobView& one) {
-    if (one.status.attempts == 0) {
-      return;
-    }
-    for (const OutputFile& file : output_files(one, server)) {
-      if (is_whole_array(job) && may_overlap(client, one, file)) {
-        waiting.push_back(section_of(one, file));
-      } else {
-        show_or_report(section_of(one, file));
-      }
-    }
-  }));
-  std::ranges::for_each(without_overlaps(std::move(waiting)), show_or_report);
-  if (format == Format::json) {
-    list.close();
+  if (args.follows) {
+    DROVER_CHECK(only ? follow_job(client, std::move(*only))
+                      : fail(Fault::invalid,
+                             "-f follows one job or member; name it, with no other selection"));
+    return Exit::success;
   }
-  return exit;
+  DROVER_CHECK(only ? check_has_output(*only, client.server_name()) : Result<>{});
+  LogPrinter printer(client, args, format, !only || is_whole_array(*only));
+  if (only && !is_whole_array(*only)) {
+    printer.add(*only);
+    return printer.close();
+  }
+  DROVER_TRY(const std::vector<JobId> unknown,
+             for_each_selected(client, with_ended(kept_to(cluster_user_name(), selection)),
+                               Arrays::by_member, std::bind_front(&LogPrinter::add, &printer)));
+  for (const JobId& id : unknown) {
+    printer.complain(unknown_job(id).value());
+  }
+  return printer.close();
 }
 
 }  // namespace drover::frontend

@@ -6,11 +6,15 @@
 #include "client/connection/queries.hpp"
 #include "client/options/job_drafting.hpp"
 #include "client/options/jobs_file.hpp"
+#include "client/options/resubmission.hpp"
 #include "client/submission/submission_builder.hpp"
+#include "client/sweeps/sweep_drafting.hpp"
 #include "client/text/table.hpp"
 #include "core/base/text.hpp"
 #include "core/protocol/job_variants.hpp"
+#include "core/protocol/pipeline.hpp"
 #include "dialects/common/options.hpp"
+#include "dialects/condor/dag/translation.hpp"
 #include "dialects/condor/language/submit_file.hpp"
 #include "dialects/condor/translation.hpp"
 #include "dialects/registry.hpp"
@@ -18,22 +22,46 @@
 namespace drover::frontend {
 namespace {
 
+using Drafter = std::function<Result<Draft>(const Submitter&)>;
+
+/// Adds the job, as a sweep if the arguments have a table.
+Result<> add_job(const SubmitArgs& args, const Submitter& submitter, SubmissionBuilder& builder,
+                 const Drafter& draft) {
+  const auto add = [&](Draft job) { return builder.add(std::move(job)); };
+  if (!args.each && !args.each_line) {
+    return draft(submitter).and_then(add);
+  }
+  DROVER_TRY(const RowTable table,
+             args.each ? RowTable::read(*args.each) : RowTable::read_lines(*args.each_line));
+  return draft_sweep(table, submitter, draft).and_then(add);
+}
+
 Result<> add_script(const Script& script, const std::vector<std::string>& arguments,
                     const SubmitArgs& args, const Submitter& submitter, SubmissionBuilder& builder,
                     Warnings& warnings) {
   const auto add = [&](Draft draft) { return builder.add(std::move(draft)); };
-  if (!condor::is_submit_file(script)) {
+  const bool is_dag = condor::is_dag_file(script);
+  if (!is_dag && !condor::is_submit_file(script)) {
     DROVER_TRY(const JobScript job, JobScript::from(script, pick_dialect, warnings));
-    return job.draft(arguments, args.choices, submitter, warnings).and_then(add);
+    return add_job(args, submitter, builder, [&](const Submitter& who) {
+      return job.draft(arguments, args.choices, who, warnings);
+    });
   }
-
+  DROVER_CHECK(args.each || args.each_line ? unsupported("--each with a submit file or a DAG")
+                                           : Result<>{});
   for (const ChosenOption& choice : args.choices) {
     DROVER_CHECK(choice.option->name == "array" ? unsupported("--array with a submit file")
                                                 : Result<>{});
   }
-  return condor::translate(
-      script, arguments, builder.jobs().empty(), submitter, warnings,
-      [&](Draft& draft) { return apply(args.choices, draft, submitter); }, add);
+  const AdjustDraft adjust = [&](Draft& draft) { return apply(args.choices, draft, submitter); };
+  if (is_dag) {
+    DROVER_CHECK(arguments.empty() ? Result<>{} : unsupported("an argument for a DAG"));
+    // The names of steps hold within a submission, so those of two files would be mixed up.
+    DROVER_CHECK(args.operands.size() == 1 ? Result<>{} : unsupported("a DAG beside other files"));
+    return condor::translate_dag(script, submitter, warnings, adjust, add);
+  }
+  return condor::translate(script, arguments, builder.jobs().empty(), submitter, warnings, adjust,
+                           add);
 }
 
 Result<> add_file(const std::string& path, const std::vector<std::string>& arguments,
@@ -43,7 +71,7 @@ Result<> add_file(const std::string& path, const std::vector<std::string>& argum
                 quote(path));
   }
   Warnings warnings;
-  Result<> added = read_script(path).and_then([&](const Script& script) {
+  Result<> added = condor::read_script_or_dag(path).and_then([&](const Script& script) {
     return add_script(script, arguments, args, submitter, builder, warnings);
   });
   std::ranges::for_each(warnings, warn);
@@ -87,6 +115,7 @@ bool is_server_there() {
 Result<Exit> dry_run(const SubmitArgs& args, Format format) {
   const bool asks_server = !args.offline && is_server_there();
   DROVER_TRY(Submit request, build_submission(args, false, asks_server));
+  DROVER_CHECK(Pipeline(request).check(request));
   if (asks_server) {
     DROVER_TRY(const auto checked, ask<SubmissionChecked>(CheckSubmission{request}));
     std::ranges::for_each(checked.warnings, warn);
@@ -101,6 +130,18 @@ Result<Exit> dry_run(const SubmitArgs& args, Format format) {
   return Exit::success;
 }
 
+Result<Exit> send_and_print(Client& client, Submit request, Format format) {
+  DROVER_TRY(const std::vector<JobId> ids, send_together(client, std::move(request)));
+  json::List list;
+  for (const JobId& id : ids) {
+    format == Format::json ? list.add(json::change(id, nullptr)) : print(to_string(id) + "\n");
+  }
+  if (format == Format::json) {
+    list.close();
+  }
+  return Exit::success;
+}
+
 }  // namespace
 
 Result<Submit> build_submission(const SubmitArgs& args, bool operands_are_scripts,
@@ -108,7 +149,11 @@ Result<Submit> build_submission(const SubmitArgs& args, bool operands_are_script
   DROVER_TRY(Submitter submitter, Submitter::here());
   submitter.may_ask_server = may_ask_server;
   SubmissionBuilder builder(submitter, args.chain);
-  const auto add = [&](Draft draft) { return builder.add(std::move(draft)); };
+  if ((args.each == "-" || args.each_line == "-") &&
+      (std::ranges::count(args.operands, "-") > 0 ||
+       (operands_are_scripts && args.operands.size() > 1))) {
+    return fail(Fault::conflict, "standard input can be read only once; put the table in a file");
+  }
   std::vector<std::string> arguments = args.after_dashes.value_or(std::vector<std::string>{});
   if (args.from) {
     if (!args.operands.empty() || args.after_dashes) {
@@ -119,7 +164,9 @@ Result<Submit> build_submission(const SubmitArgs& args, bool operands_are_script
     if (arguments.empty()) {
       return fail(Fault::invalid, "nothing to run; give a script, '-- COMMAND', or --from FILE");
     }
-    DROVER_CHECK(draft_command(arguments, args.choices, submitter).and_then(add));
+    DROVER_CHECK(add_job(args, submitter, builder, [&](const Submitter& who) {
+      return draft_command(arguments, args.choices, who);
+    }));
   } else if (operands_are_scripts) {
     for (const std::string& path : args.operands) {
       DROVER_CHECK(add_file(path, arguments, args, submitter, builder));
@@ -133,7 +180,11 @@ Result<Submit> build_submission(const SubmitArgs& args, bool operands_are_script
 
 Result<std::vector<JobId>> send_together(Client& client, Submit submit) {
   std::vector<JobId> ids(count_jobs(submit));
+  const std::string campaign = submit.jobs.front().campaign;
   DROVER_TRY(const Submitted submitted, client.call<Submitted>(std::move(submit)));
+  if (const std::string name = campaign_name(campaign, submitted.first); name != campaign) {
+    report(fmt::format("the campaign is {}", printable(name)));
+  }
   std::ranges::for_each(submitted.warnings, warn);
   for (uint64_t number = value_of(submitted.first); JobId & id : ids) {
     id.number = JobNumber{number++};
@@ -147,15 +198,15 @@ Result<Exit> submit(const SubmitArgs& args, Format format) {
   }
   DROVER_TRY(Submit request, build_submission(args, false, true));
   DROVER_TRY(Client client, connect());
-  DROVER_TRY(const std::vector<JobId> ids, send_together(client, std::move(request)));
-  json::List list;
-  for (const JobId& id : ids) {
-    format == Format::json ? list.add(json::change(id, nullptr)) : print(to_string(id) + "\n");
-  }
-  if (format == Format::json) {
-    list.close();
-  }
-  return Exit::success;
+  return send_and_print(client, std::move(request), format);
+}
+
+Result<Exit> resubmit(const JobRange& range, const std::vector<ChosenOption>& choices,
+                      Format format) {
+  DROVER_TRY(const Submitter submitter, Submitter::here());
+  DROVER_TRY(Client client, connect());
+  DROVER_TRY(Submit request, resubmission_of(client, range, choices, submitter));
+  return send_and_print(client, std::move(request), format);
 }
 
 }  // namespace drover::frontend

@@ -49,8 +49,10 @@ void CommandLine::add_policy_changes() {
   add_config();
   CLI::App& boosting = add(
       "boost", "Move jobs up the line, or down", "  drover boost 12\n  drover boost --points 0 12",
-      [this] { return control({.action = Action::boost, .boost = boost_}, jobs_.ids, format_); });
-  add_ids(boosting, "Jobs or whole arrays")->required();
+      on_selection([this](const JobSelection& selection) {
+        return control({.action = Action::boost, .boost = boost_}, selection, format_);
+      }));
+  add_selection(boosting, "Jobs or whole arrays");
   boosting.add_option("--points", boost_, "In place of any earlier boost (default: 1000000)")
       ->option_text("N");
   add_reserve();

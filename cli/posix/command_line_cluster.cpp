@@ -1,6 +1,7 @@
 // The options of the commands that start the cluster, or show it as a whole.
 
 #include "cli/command_line.hpp"
+#include "client/connection/job_names.hpp"
 #include "client/text/dates.hpp"
 #include "core/base/limits.hpp"
 #include "os/host.hpp"
@@ -34,9 +35,13 @@ void CommandLine::add_run() {
 void CommandLine::add_shell() {
   CLI::App& interactive =
       add("shell", "Work inside a job, on this terminal",
-          "  drover shell --cores 4 --time 1h\n  drover shell --gpus 1 -- nvidia-smi\n\n"
-          "The exit status is the job's. Leaving cancels it.",
-          [this] { return shell(submit_); });
+          "  drover shell --cores 4 --time 1h\n  drover shell --gpus 1 -- nvidia-smi\n  drover "
+          "shell --job '13[4]'\n\n"
+          "The exit status is the job's. Leaving cancels it, except with --job.",
+          [this] { return host_job_ ? shell_in_job(*host_job_, submit_) : shell(submit_); });
+  add_parsed(interactive, "--job", "Enter this running job of yours, and submit none",
+             parse_job_name, [this](const JobId& id) { host_job_ = id; })
+      ->option_text("ID");
   interactive.remove_option(interactive.get_option("--json"));
   add_job_options(interactive);
 }
@@ -113,6 +118,8 @@ void CommandLine::add_report() {
              [&query](Time time) { query.until = time; })
       ->option_text("TIME");
   command.add_option("--user", query.user, "Only this user's jobs")->option_text("NAME");
+  command.add_option("--campaign", query.campaign, "Only this campaign's jobs")
+      ->option_text("NAME");
   command.add_flag("--csv", report_.is_csv, "Print CSV")->excludes("--json");
 }
 
@@ -139,10 +146,10 @@ void CommandLine::add_web() {
   CLI::App& revoking = add(
       "revoke", "Withdraw a token at once",
       "  drover web revoke ci\n  drover web revoke --all --user ann",
-      [this] { return revoke_web_tokens({jobs_.user, choice_}, format_); }, &linking);
+      [this] { return revoke_web_tokens({user_, choice_}, format_); }, &linking);
   revoking.add_option_group("Which")->require_option(1)->add_option("NAME", choice_)->type_name("");
   revoking.get_option_group("Which")->add_flag("--all")->description("Every token and browser");
-  revoking.add_option("--user", jobs_.user, "Another user's, for a manager")->option_text("NAME");
+  revoking.add_option("--user", user_, "Another user's, for a manager")->option_text("NAME");
 }
 
 }  // namespace drover::frontend

@@ -58,7 +58,7 @@ CommandLine::CommandLine(std::string_view chosen) : CommandLine() {
       {"run", &CommandLine::add_run},
       {"submit", &CommandLine::add_submit},
       {"shell", &CommandLine::add_shell},
-      {"jobs wait why logs fetch", &CommandLine::add_watching},
+      {"jobs wait why logs fetch script", &CommandLine::add_watching},
   });
   for (const auto& [names, add_commands] : kEveryday) {
     if (is_one_of(chosen, names)) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "cli/job_listing.hpp"
+#include "cli/member_text.hpp"
 #include "cli/submit_commands.hpp"
 #include "client/connection/local_host.hpp"
 #include "client/connection/queries.hpp"
@@ -15,8 +16,10 @@
 #include "client/streams/posix/interactive.hpp"
 #include "client/submission/submission_builder.hpp"
 #include "core/base/text.hpp"
+#include "core/model/job/placeholders.hpp"
 #include "core/model/status/outcome_text.hpp"
 #include "core/protocol/job_variants.hpp"
+#include "os/process.hpp"
 
 namespace drover::frontend {
 namespace {
@@ -46,7 +49,7 @@ Result<std::vector<JobId>> send_as_chain(Client& client, Submit submit) {
   return ids;
 }
 
-void print_end_of(const OutputFile& file, const JobId& id) {
+void print_end_of(const OutputFile& file, const JobView& job) {
   constexpr off_t kMostBytes = 4096;
   constexpr size_t kMostLines = 20;
   const auto opened = os::open(file.path, O_RDONLY | O_NONBLOCK);
@@ -60,7 +63,7 @@ void print_end_of(const OutputFile& file, const JobId& id) {
   const auto lines = split(std::string_view(text).substr(0, text.find_last_not_of('\n') + 1), '\n');
   const bool is_cut = size > kMostBytes || lines.size() > kMostLines;
   print("\n" +
-        paint(fmt::format("Job {}: {}{}", to_string(id), is_cut ? "the end of " : "",
+        paint(fmt::format("Job {}: {}{}", label_of(job), is_cut ? "the end of " : "",
                           printable(file.path)),
               Colour::bold) +
         "\n");
@@ -80,8 +83,10 @@ Result<Exit> summarise(Client& client, const std::vector<JobId>& ids, Format for
   std::vector<JobView> shown;
   JobListing listing(format);
   StateCounts all;
+  bool has_failure = false;
   DROVER_TRY(const auto expired, for_each_job(client, {.ids = ids}, [&](JobView& job) {
                all += job.status.state_counts();
+               has_failure = has_failure || !has_gone_well(job);
                const bool is_notable =
                    ids.size() <= kMostShown || job.status.state != State::succeeded;
                if (format == Format::json) {
@@ -98,11 +103,14 @@ Result<Exit> summarise(Client& client, const std::vector<JobId>& ids, Format for
       with_output.push_back(job);
     } else if (job.status.state_counts()[State::failed] > 0) {
       size_t failed = 0;
-      DROVER_CHECK(for_each_member(client, job, [&](const JobView& member) {
-        if (member.status.state == State::failed && ++failed <= kMostFailedMembers) {
-          listing.add(with_output.emplace_back(member), client.server_name());
-        }
-      }));
+      DROVER_CHECK(for_each_member(client, job,
+                                   [&](const JobView& member) {
+                                     if (++failed <= kMostFailedMembers) {
+                                       listing.add(with_output.emplace_back(member),
+                                                   client.server_name());
+                                     }
+                                   },
+                                   {State::failed}));
     }
   }
   if (format == Format::json || !shown.empty()) {
@@ -114,7 +122,7 @@ Result<Exit> summarise(Client& client, const std::vector<JobId>& ids, Format for
     }
     for (const OutputFile& file : output_files(job, client.server_name())) {
       if (job.status.attempts > 0) {
-        print_end_of(file, job.id);
+        print_end_of(file, job);
       }
     }
   }
@@ -122,7 +130,7 @@ Result<Exit> summarise(Client& client, const std::vector<JobId>& ids, Format for
     report(fmt::format("{} left the history before the last had ended",
                        counted(expired.size(), "job")));
   }
-  const bool succeeded = expired.empty() && all[State::succeeded] == all.total();
+  const bool succeeded = expired.empty() && !has_failure;
   if (format == Format::text) {
     print("\n" + paint(describe(all) + ".", succeeded ? Colour::green : Colour::red) + "\n");
   }
@@ -138,6 +146,11 @@ Result<Exit> run(const SubmitArgs& args, const NodeSize& size, Format format) {
   const bool has_server = (folder && os::PidFile::holder(folder->pid_file(Daemon::door))) ||
                           local_host_settings().is_shared();
   DROVER_TRY(Submit request, build_submission(args, true, has_server));
+  if (args.chain && std::ranges::any_of(request.jobs, [](const JobSpec& one) {
+        return !one.step_dependencies.empty();
+      })) {
+    return fail(Fault::conflict, "these jobs say themselves what they wait for; remove --chain");
+  }
   if (local_host_settings().is_shared() && size.slots) {
     return fail(Fault::conflict,
                 "--slots sizes a personal cluster, and this one is shared; remove it");
@@ -158,6 +171,48 @@ Result<Exit> run(const SubmitArgs& args, const NodeSize& size, Format format) {
                            to_string(ids.front()), to_string(ids.back())));
   DROVER_CHECK(await_jobs(client, ids));
   return summarise(client, ids, format);
+}
+
+Result<Exit> shell_in_job(const JobId& id, const SubmitArgs& args) {
+  if (!args.choices.empty()) {
+    return fail(Fault::conflict, "with --job, the shell shares what that job has; remove {}",
+                args.choices.front().place);
+  }
+  std::vector<std::string> words;
+  {
+    DROVER_TRY(Client client, connect());
+    DROVER_TRY(const JobView job, find_job(client, id));
+    if (is_redacted(job)) {
+      return fail(Fault::forbidden,
+                  "job {} belongs to {}; only its owner may enter it, from a login host",
+                  to_string(id), job.definition.owner);
+    }
+    if (is_whole_array(job)) {
+      return fail(
+          Fault::invalid,
+          "job {0} is an array; name one member, from 'drover jobs {0} --members --state running'",
+          to_string(id));
+    }
+    if (job.status.state != State::running || job.definition.spec.resources.lists(kWindows)) {
+      return fail(Fault::wrong_state,
+                  "job {} is not running on a Linux node; 'drover why {}' says more", to_string(id),
+                  to_string(id));
+    }
+    // Only the node knows where the scratch folder is.
+    const std::string& folder = job.definition.spec.command.directory;
+    words = {
+        "drover-shell", to_string(job.id),
+        uses_placeholder(folder, "scratch") ? "" : resolve_path(job, folder, client.server_name())};
+  }
+  std::ranges::copy(args.after_dashes.value_or(std::vector<std::string>{}),
+                    std::back_inserter(words));
+  // The shell is a step, and that program has the code which starts steps.
+  const os::Path program = os::sibling_program("drover-slurm");
+  ::execv(program.c_str(), os::c_strings(words).data());
+  return errno == ENOENT
+             ? fail(Fault::system,
+                    "--job needs the package drover-compat on this host; have it installed")
+             : os::failure("run", program.native());
 }
 
 Result<Exit> shell(const SubmitArgs& args) {

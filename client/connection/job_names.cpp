@@ -35,6 +35,18 @@ Result<JobId> parse_job_name(std::string_view text) {
   return id;
 }
 
+Result<JobRange> parse_job_range(std::string_view text) {
+  const auto [number, opened] = cut(trim(text), '[');
+  const auto [indexes, rest] = cut(opened.value_or(""), ']');
+  if (!rest || indexes.find_first_of("-,:") == std::string_view::npos ||
+      indexes.find('%') != std::string_view::npos) {
+    return parse_job_name(text).map([](const JobId& id) { return JobRange{id}; });
+  }
+  DROVER_TRY(const JobId id, parse_job_name(fmt::format("{}{}", number, *rest)));
+  DROVER_TRY(ArraySpec array, parse_array(indexes));
+  return JobRange{id, std::move(array.indexes)};
+}
+
 Result<std::vector<JobId>> parse_job_names(const std::vector<std::string>& texts) {
   std::vector<JobId> ids;
   for (const std::string& text : texts) {

@@ -34,6 +34,7 @@ Result<> visit_rows(const JobPage& page, const JobVisitor& visit) {
     DROVER_CHECK(decode_into(row.definition.bytes, job.definition));
     DROVER_CHECK(status.decode(row.status.bytes));
     job.status = status.value();
+    apply_own_values(job.status, job.definition.spec);
     note_own_start(job);
     visit(job);
   }
@@ -92,29 +93,47 @@ Result<> for_each_member(Client& client, JobView& job, const JobVisitor& visit, 
     visit(job);
     return {};
   }
-  JobView view = job;
-  for (std::optional<MemberIndex> next = 0; next;) {
-    DROVER_TRY(MemberPage page, client.call<MemberPage>(ListMembers{job.id.number, *next, states}));
+  return for_each_member(client, job, {.states = states}, visit);
+}
+
+Result<> for_each_member(Client& client, const JobView& array, ListMembers query,
+                         const JobVisitor& visit) {
+  query.array = array.id.number;
+  JobView view = array;
+  bool has_own_values = false;
+  for (std::optional<MemberIndex> next = query.from; next;) {
+    query.from = *next;
+    DROVER_TRY(MemberPage page, client.call<MemberPage>(query));
     for (Member& member : page.members) {
       view.id.index = member.index;
       view.status = std::move(member.status);
       note_own_start(view);
-      // If the array has been altered, a member that has ended is shown with the definition that it
-      // ran under.
-      const auto earlier = has_ended(view.status.state)
-                               ? std::ranges::lower_bound(page.earlier, view.status.revision, {},
-                                                          &JobDefinition::revision)
-                               : page.earlier.end();
-      if (const JobDefinition& then = earlier == page.earlier.end() ? job.definition : *earlier;
-          then.revision != view.definition.revision) {
+      const JobDefinition& then = definition_of_member(array, page, view.status);
+      JobSpec& spec = view.definition.spec;
+      if (then.revision != view.definition.revision) {
         view.definition = then;
-        view.definition.spec.dependencies = job.definition.spec.dependencies;
+        spec.dependencies = array.definition.spec.dependencies;
+      } else if (has_own_values) {
+        spec.resources = then.spec.resources;
+        spec.time_limit = then.spec.time_limit;
+        spec.command = then.spec.command;
       }
+      has_own_values = !view.status.request.empty() || !view.status.row.empty();
+      apply_own_values(view.status, spec);
       visit(view);
     }
     next = page.next;
   }
   return {};
+}
+
+const JobDefinition& definition_of_member(const JobView& array, const MemberPage& page,
+                                          const JobStatus& member) {
+  const auto earlier =
+      member.has_own_revision()
+          ? std::ranges::lower_bound(page.earlier, member.revision, {}, &JobDefinition::revision)
+          : page.earlier.end();
+  return earlier == page.earlier.end() ? array.definition : *earlier;
 }
 
 Result<std::vector<JobId>> for_each_row(Client& client, const ListJobs& query, bool members,

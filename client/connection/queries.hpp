@@ -34,6 +34,13 @@ Result<std::vector<JobId>> for_each_job(Client& client, ListJobs query, const Jo
 /// none of `states` may be left out.
 Result<> for_each_member(Client& client, JobView& job, const JobVisitor& visit,
                          StateSet states = kAllStates);
+/// Visits those members of an array that the query lists.
+Result<> for_each_member(Client& client, const JobView& array, ListMembers query,
+                         const JobVisitor& visit);
+
+/// If the array has been altered, a member that began before has the definition that it ran under.
+const JobDefinition& definition_of_member(const JobView& array, const MemberPage& page,
+                                          const JobStatus& member);
 
 /// Like for_each_job(), but if `members` is set it visits an array's members in place of the array.
 Result<std::vector<JobId>> for_each_row(Client& client, const ListJobs& query, bool members,

@@ -46,11 +46,10 @@ UsageTable::UsageTable(ReportQuery query, Time now) : query_(std::move(query)) {
 }
 
 SumUsage UsageTable::request() const {
-  return {query_.by,
-          query_.since,
-          query_.until,
-          {period_starts_.begin() + (query_.period ? 1 : 0), period_starts_.end()},
-          query_.user};
+  return {query_.by,      query_.since,
+          query_.until,   {period_starts_.begin() + (query_.period ? 1 : 0), period_starts_.end()},
+          query_.user,    true,
+          query_.campaign};
 }
 
 void UsageTable::fill(const UsageSums& sums) {

@@ -19,6 +19,7 @@ struct ReportQuery {
   Time since;
   Time until = kNever;
   std::optional<std::string> user;
+  std::optional<std::string> campaign;
 };
 
 Result<Period> parse_period(std::string_view text);

@@ -64,9 +64,15 @@ Result<> await_all(Client& client, const std::vector<JobId>& ids,
 
 }  // namespace
 
-Result<> await_jobs(Client& client, const std::vector<JobId>& ids) {
+Result<> await_jobs(Client& client, const std::vector<JobId>& ids, os::SteadyTime deadline) {
   Progress progress(ids);
-  return await_jobs(client, ids, [&] { return progress.draw_if_due(client); });
+  return await_jobs(client, ids, WhileWaiting([&]() -> Result<os::SteadyTime> {
+                      if (os::steady_now() >= deadline) {
+                        return fail(Fault::busy, "the time is up");
+                      }
+                      return progress.draw_if_due(client).map(
+                          [&](os::SteadyTime next) { return std::min(next, deadline); });
+                    }));
 }
 
 Result<> await_jobs(Client& client, const std::vector<JobId>& ids,

@@ -9,7 +9,9 @@ namespace drover::frontend {
 
 /// Blocks until these jobs have ended. The server reports that moment, so there is no polling,
 /// except to draw a progress bar on a terminal.
-Result<> await_jobs(Client& client, const std::vector<JobId>& ids);
+/// It fails with Fault::busy at the deadline.
+Result<> await_jobs(Client& client, const std::vector<JobId>& ids,
+                    os::SteadyTime deadline = os::SteadyTime::max());
 
 /// Does some work during a wait, and returns when it should be called again.
 using WhileWaiting = std::function<Result<os::SteadyTime>()>;

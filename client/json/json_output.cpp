@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 #include <map>
 
@@ -99,7 +100,65 @@ void add_request(Object& object, const JobSpec& spec, const ArraySpec* array,
       .add("start_after", spec.start_after)
       .add("start_before", spec.start_before)
       .add("retries", spec.retries)
+      .add("campaign", unless_empty(spec.campaign))
+      .add("step", unless_empty(spec.step))
       .add("constraints", constraints_of(spec.resources));
+}
+
+Json row_of(const JobView& job) {
+  Json row;
+  for (size_t column = 0; column < job.status.row.size(); ++column) {
+    row[job.definition.spec.sweep.value().columns.at(column)] = job.status.row[column];
+  }
+  return row;
+}
+
+Json use_of(const Use& use) {
+  const auto rounded = [](double value) { return std::round(value * 1000) / 1000; };
+  return Object()
+      .add("median", rounded(use.median))
+      .add("p95", rounded(use.p95))
+      .add("highest", rounded(use.highest))
+      .add("requested", use.asked)
+      .add("would_fit", use.fitting)
+      .add("hit_limit", use.was_cut_short)
+      .json();
+}
+
+Object summary_of(const JobSummary& summary) {
+  Json causes = Json::array();
+  for (const Cause& cause : summary.causes) {
+    causes.push_back(
+        Object()
+            .add("jobs", cause.jobs)
+            .add("state", to_string(cause.state))
+            .add("reason", cause.reason == Reason::none ? Json() : Json(to_string(cause.reason)))
+            .add("code", cause.code)
+            .add("retried", cause.is_retried)
+            .add("text", describe(cause))
+            .add("example", cause.example ? Json(to_string(*cause.example)) : Json())
+            .json());
+  }
+  Json steps = Json::array();
+  for (const StepSummary& step : summary.steps) {
+    const auto if_measured = [&](const Use& use) {
+      return step.measured > 0 ? use_of(use) : Json();
+    };
+    steps.push_back(Object()
+                        .add("name", step.name)
+                        .add("jobs", counts(step.jobs))
+                        .add("time", if_measured(step.seconds))
+                        .add("memory", if_measured(step.memory))
+                        .add("cores", if_measured(step.cores))
+                        .json());
+  }
+  Object object;
+  object.add("jobs", counts(summary.jobs))
+      .add("causes", causes)
+      .add("steps", steps)
+      .add("expected_finish", summary.finish)
+      .add("unestimated", summary.unestimated);
+  return object;
 }
 
 }  // namespace
@@ -188,10 +247,20 @@ std::string job(const JobView& job, const std::string& server) {
       .add("dependencies", dependencies_of(spec))
       .add("holds", holds_of(status))
       .add("queues", spec.queue_names())
+      .add("row", row_of(job))
+      .add("cpu_now",
+           status.present_use ? Json(std::round(status.present_use->cores * 100) / 100) : Json())
+      .add("memory_now", status.present_use ? to_json(status.present_use->memory) : Json())
       .text();
 }
 
-std::string explanation(const Explanation& explanation) {
+std::string summary(const JobSummary& summary) { return summary_of(summary).text(); }
+
+std::string retried(const Retried& counts) {
+  return Object().add("retried", counts.retried).add("restored", counts.restored).text();
+}
+
+std::string explanation(const Explanation& explanation, const std::optional<JobSummary>& summary) {
   Json parts = Json::object();
   double sum = 0;
   for (const auto& [name, points] : explanation.priority) {
@@ -226,6 +295,8 @@ std::string explanation(const Explanation& explanation) {
       .add("priority_parts", is_in_line ? parts : Json())
       .add("would_start_with", explanation.remedies)
       .add("earlier_attempts", attempts)
+      .add("row", row_of(explanation.job))
+      .add("summary", summary ? summary_of(*summary).json() : Json())
       .text();
 }
 

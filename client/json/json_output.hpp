@@ -31,7 +31,11 @@ struct LogFile {
 
 std::string request(const JobSpec& spec);
 std::string job(const JobView& job, const std::string& server);
-std::string explanation(const Explanation& explanation);
+/// `summary` is that of an array.
+std::string explanation(const Explanation& explanation,
+                        const std::optional<JobSummary>& summary = {});
+std::string summary(const JobSummary& summary);
+std::string retried(const Retried& counts);
 std::string step(const StepView& view);
 std::string node(const NodeView& node);
 std::string queue(const QueueView& queue);

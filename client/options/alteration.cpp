@@ -13,7 +13,17 @@ Result<Alteration> alteration_of(const JobView& job, const std::vector<ChosenOpt
   }
   Draft draft{job.definition.spec};
   DROVER_CHECK(apply(choices, draft, submitter));
+  DROVER_CHECK(apply_late_options(draft));
   Alteration alteration = difference(id.number, job.definition.spec, draft.spec);
+  // A member may have a request of its own, even where the array's is the one that was chosen.
+  for (const ChosenOption& choice : choices) {
+    if (const std::string_view resource = choice.option->traits.resource;
+        !resource.empty() && (job.status.array || !job.status.request.empty())) {
+      alteration.replaced.emplace_back(resource);
+      resource == kTimeLimit ? void(alteration.time_limit = draft.spec.time_limit)
+                             : void(alteration.resources = draft.spec.resources);
+    }
+  }
   // Naming only its present queue takes a job out of its others.
   if (!draft.spec.other_queues.empty() && std::ranges::any_of(choices, [](const ChosenOption& one) {
         return one.option->name == "queue";

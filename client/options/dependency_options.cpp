@@ -10,35 +10,51 @@
 namespace drover::frontend {
 namespace {
 
-Result<Dependency> parse_dependency(Condition condition, std::string_view text) {
+Result<> add_dependency(JobSpec& spec, Dependency dependency, std::string_view text,
+                        bool has_steps) {
   const auto [job, delay] = cut(trim(text), '+');
   const auto [id, suffix] = cut(job, ':');
   if (suffix && suffix != "each") {
     return fail(Fault::invalid, "{} is not a job id; separate ids with commas", quote(text));
   }
-  Dependency dependency{.condition = condition, .memberwise = suffix.has_value()};
-  DROVER_TRY(dependency.parent, parse_job_name(id));
+  dependency.memberwise = suffix.has_value();
   if (delay) {
     DROVER_TRY(dependency.delay, parse_duration(*delay));
   }
-  return dependency;
+  if (has_steps && !id.empty() && !starts_with_digit(id)) {
+    spec.step_dependencies.push_back({std::string(id), dependency});
+    return {};
+  }
+  DROVER_TRY(dependency.parent, parse_job_name(id));
+  spec.dependencies.push_back(dependency);
+  return {};
+}
+
+uint32_t last_group_of(const JobSpec& spec) {
+  uint32_t last = 0;
+  for (const Dependency& one : spec.dependencies) {
+    last = std::max(last, one.group);
+  }
+  for (const StepDependency& one : spec.step_dependencies) {
+    last = std::max(last, one.dependency.group);
+  }
+  return last;
 }
 
 }  // namespace
 
-Result<> add_dependency_list(std::vector<Dependency>& dependencies, Condition condition,
-                             std::string_view list) {
+Result<> add_dependency_list(JobSpec& spec, Condition condition, std::string_view list,
+                             bool has_steps) {
   std::optional<uint32_t> last_group;
   for (const std::string_view item : split(list, ',')) {
     const std::vector<std::string_view> alternatives = split(item, '|');
     if (alternatives.size() > 1 && !last_group) {
-      last_group =
-          dependencies.empty() ? 0 : std::ranges::max(dependencies, {}, &Dependency::group).group;
+      last_group = last_group_of(spec);
     }
     const uint32_t group = alternatives.size() > 1 ? ++*last_group : 0;
     for (const std::string_view alternative : alternatives) {
-      DROVER_TRY(dependencies.emplace_back(), parse_dependency(condition, alternative));
-      dependencies.back().group = group;
+      DROVER_CHECK(
+          add_dependency(spec, {.condition = condition, .group = group}, alternative, has_steps));
     }
   }
   return {};

@@ -6,7 +6,9 @@
 #include "client/options/option_values.hpp"
 #include "client/submission/local_files.hpp"
 #include "client/submission/target_system.hpp"
+#include "client/sweeps/column_templates.hpp"
 #include "core/base/text.hpp"
+#include "core/model/job/output_plan.hpp"
 #include "core/model/job/placeholders.hpp"
 
 namespace drover::frontend {
@@ -39,11 +41,12 @@ Result<> add_transfer(Draft& draft, const std::string& text, const Submitter& su
   const auto here = [&](const std::string& path) {
     const bool is_at_home = path.starts_with("~/");
     const os::Path base = is_at_home ? os::Path(submitter.account.home) : submitter.directory;
-    return os::Path(literal_template(base.native())) / path.substr(is_at_home ? 2 : 0);
+    return os::Path(literal_template(base.native())) /
+           (is_at_home ? path.substr(2) : with_column_as_start(path));
   };
   const Transfer transfer =
       kIsInward
-          ? Transfer{target.has_filename() ? target : target / source.filename(), here(source)}
+          ? Transfer{target.has_filename() ? target : target / last_part_of(source), here(source)}
           : staged_out(source, here(target), submitter);
   Command& command = draft.spec.command;
   (kIsInward ? command.stage_in : command.stage_out).push_back(transfer);
@@ -54,6 +57,13 @@ Result<> add_transfer(Draft& draft, const std::string& text, const Submitter& su
 }  // namespace
 
 Result<> set_directory(Draft& draft, const std::string& text, const Submitter& submitter) {
+  if (submitter.table && !columns_in(text).empty()) {
+    draft.spec.command.directory =
+        os::Path(os::Path(literal_template(submitter.directory.native())) /
+                 with_column_as_start(text))
+            .native();
+    return {};
+  }
   return assign(draft.spec.command.directory, is_for_windows(draft.spec)
                                                   ? literal_template(text)
                                                   : submitter.existing_folder(text));
@@ -81,6 +91,18 @@ Result<> add_stage_out(Draft& draft, const std::string& text, const Submitter& s
   return add_transfer<false>(draft, text, submitter);
 }
 
+Result<> set_output_log(Draft& draft, const std::string& text, const Submitter& submitter) {
+  Command& command = draft.spec.command;
+  DROVER_TRY(command.output, output_path(text, submitter));
+  if (command.output.ends_with('/') || differs_by_member(command.output)) {
+    return fail(Fault::invalid,
+                "it names one file for all members; use --output for a folder, or for a file each");
+  }
+  command.error = command.error.value_or(command.output);
+  draft.late.has_output_log = true;
+  return {};
+}
+
 Result<std::string> output_path(const std::string& text, const Submitter& submitter) {
   DROVER_CHECK(validate_template(text));
   if (text.empty()) {
@@ -97,7 +119,7 @@ Result<std::string> output_path(const std::string& text, const Submitter& submit
   }
   const bool is_at_home = text.starts_with("~/");
   const std::string& base = is_at_home ? submitter.account.home : submitter.directory.native();
-  std::string rest = text.substr(is_at_home ? 2 : 0);
+  std::string rest = is_at_home ? text.substr(2) : with_column_as_start(text);
   if (os::kIsWindows) {
     rest = lowercase(rest) == "nul" ? "/dev/null" : os::Path(rest).native();
   }

@@ -10,6 +10,7 @@ namespace drover::frontend {
 Result<> set_directory(Draft& draft, const std::string& text, const Submitter& submitter);
 Result<> set_input(Draft& draft, const std::string& text, const Submitter& submitter);
 Result<> set_scratch(Draft& draft, const std::string& flag, const Submitter& submitter);
+Result<> set_output_log(Draft& draft, const std::string& text, const Submitter& submitter);
 
 /// Reads "HERE[:THERE]", where HERE is on the submit host and THERE is on the node.
 Result<> add_stage_in(Draft& draft, const std::string& text, const Submitter& submitter);

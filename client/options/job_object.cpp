@@ -63,6 +63,15 @@ tl::unexpected<Error> given_twice(std::string_view key) {
   return fail(Fault::invalid, "the key {} is given twice; keep only one", quote(key));
 }
 
+/// A job that has a step is called after it, unless it has a name too.
+void name_after_step(std::vector<ChosenOption>& choices) {
+  if (const auto step = std::ranges::find(choices, "step",
+                                          [](const ChosenOption& one) { return one.option->name; });
+      step != choices.end()) {
+    choices.insert(choices.begin(), {find_job_option("name"), step->value, step->place});
+  }
+}
+
 }  // namespace
 
 Result<> check_keys_are_unique(std::string_view text, const Json& parsed) {
@@ -130,13 +139,16 @@ Result<JobObject> read_job_object(const Json& job, const std::vector<ChosenOptio
   std::optional<std::vector<std::string>> command;
   std::optional<std::vector<std::string>> arguments;
   std::optional<std::string> script;
+  const Json* each = nullptr;
+  bool is_each_line = false;
   for (const auto& [key, value] : job.get_ref<const Json::object_t&>()) {
     const std::string name = lowercase(key);
     if (value.is_null()) {
       continue;
     }
     if ((name == "command" && command) || (name == "args" && arguments) ||
-        (name == "script" && script)) {
+        (name == "script" && script) ||
+        (is_one_of(name, "each each_line each-line") && each != nullptr)) {
       return given_twice(name);
     }
     if (name == "command" || name == "args") {
@@ -144,6 +156,9 @@ Result<JobObject> read_job_object(const Json& job, const std::vector<ChosenOptio
       DROVER_TRY(words, strings_of(key, value));
     } else if (name == "script" && value.is_string()) {
       script = value.get<std::string>();
+    } else if (is_one_of(name, "each each_line each-line")) {
+      each = &value;
+      is_each_line = name != "each";
     } else {
       DROVER_CHECK(add_choices(key, value, choices));
     }
@@ -152,9 +167,18 @@ Result<JobObject> read_job_object(const Json& job, const std::vector<ChosenOptio
     return fail(Fault::invalid,
                 R"(a job needs either "command", or "script" with optional "args")");
   }
+  if (each != nullptr && !each->is_string() && (is_each_line || !each->is_array())) {
+    return fail(Fault::invalid,
+                R"("each" must be a path or a list of objects, and "each_line" a path)");
+  }
+  name_after_step(choices);
   choices.insert(choices.begin(), defaults.begin(), defaults.end());
-  return JobObject{std::move(command), script.value_or(""),
-                   arguments.value_or(std::vector<std::string>{}), std::move(choices)};
+  return JobObject{std::move(command),
+                   script.value_or(""),
+                   arguments.value_or(std::vector<std::string>{}),
+                   std::move(choices),
+                   each,
+                   is_each_line};
 }
 
 }  // namespace drover::frontend

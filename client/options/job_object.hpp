@@ -12,6 +12,9 @@ struct JobObject {
   std::string script;  ///< `script` and `arguments` are used only if there is no command.
   std::vector<std::string> arguments;
   std::vector<ChosenOption> choices;
+  /// The table of a sweep: a list of objects or the path of a file. It points into the JSON.
+  const nlohmann::json* each = nullptr;
+  bool is_each_line = false;
 };
 
 /// The object's own keys win over `defaults`.

@@ -4,16 +4,19 @@
 #include <iterator>
 
 #include "client/options/dependency_options.hpp"
+#include "client/options/failure_options.hpp"
 #include "client/options/file_options.hpp"
 #include "client/options/option_values.hpp"
 #include "client/options/resource_options.hpp"
 #include "client/submission/target_system.hpp"
+#include "client/sweeps/column_templates.hpp"
 #include "client/text/check_choice.hpp"
 #include "client/text/dates.hpp"
 #include "client/text/suggestion.hpp"
 #include "core/base/choice.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
+#include "core/model/job/placeholders.hpp"
 #include "core/model/node/node_record.hpp"
 
 namespace drover::frontend {
@@ -29,7 +32,8 @@ Result<> add_variable(Draft& draft, const std::string& setting, const Submitter&
   if (is_set_by_node(name)) {
     return fail(Fault::conflict, "the node sets {}; change it inside the job if you must", name);
   }
-  draft.added.variables.push_back({std::string(name), *value});
+  draft.added.variables.push_back(
+      {std::string(name), *value, given && submitter.table && !columns_in(*value).empty()});
   return {};
 }
 
@@ -76,13 +80,37 @@ Result<> set_end_signal(Draft& draft, const std::string& text, const Submitter& 
 }
 
 template <Condition kCondition>
-Result<> add_dependencies(Draft& draft, const std::string& list, const Submitter& /*submitter*/) {
-  return add_dependency_list(draft.spec.dependencies, kCondition, list);
+Result<> add_dependencies(Draft& draft, const std::string& list, const Submitter& submitter) {
+  return add_dependency_list(draft.spec, kCondition, list, submitter.has_steps);
 }
 
 Result<> set_priority(Draft& draft, const std::string& text, const Submitter& /*submitter*/) {
   return assign(draft.spec.priority,
                 whole_number(text, limits::kLowestPriority, limits::kHighestPriority));
+}
+
+Result<> set_array(Draft& draft, const std::string& text, const Submitter& /*submitter*/) {
+  return draft.spec.sweep
+             ? fail(Fault::conflict,
+                    "a sweep has a member for each row; use --max-running to limit them")
+             : assign(draft.spec.array, parse_array(text));
+}
+
+Result<> set_step(Draft& draft, const std::string& name, const Submitter& /*submitter*/) {
+  if (name.empty() || starts_with_digit(name) || trim(name) != name ||
+      name.find_first_of(",|:+") != std::string::npos) {
+    return fail(Fault::invalid,
+                "{} cannot name a step; start with a letter, and use none of , | : +", quote(name));
+  }
+  draft.spec.step = name;
+  return {};
+}
+
+Result<> set_campaign(Draft& draft, const std::string& name, const Submitter& /*submitter*/) {
+  draft.spec.campaign = name;
+  return trim(name).empty()
+             ? fail(Fault::invalid, "the name is empty; give one, or leave the option out")
+             : Result<>{};
 }
 
 // Short names for the parameters in the table.
@@ -93,6 +121,13 @@ using S = const Submitter&;
 constexpr JobOption::Traits kAlterable{.is_alterable = true};
 constexpr JobOption::Traits kRepeats{.may_repeat = true};
 constexpr JobOption::Traits kAlterableAndRepeats{.is_alterable = true, .may_repeat = true};
+constexpr JobOption::Traits kTemplate{.columns = JobOption::Columns::in_template};
+constexpr JobOption::Traits kTemplates{.may_repeat = true,
+                                       .columns = JobOption::Columns::in_template};
+
+constexpr JobOption::Traits sets(std::string_view resource) {
+  return {.is_alterable = true, .columns = JobOption::Columns::in_request, .resource = resource};
+}
 
 // The help lists the options in this order.
 // NOLINTNEXTLINE(modernize-avoid-c-arrays): the formatter indents std::to_array beyond use.
@@ -108,9 +143,9 @@ constexpr JobOption kOptions[] = {
     {"reservation", "NAME", "Run only within this reservation", set_text<&JobSpec::reservation>,
      kAlterable},
     {"nodes", "N", "Nodes (default: 1); the script starts on the first", set_nodes, kAlterable},
-    {"cores", "N", "Cores on each node (default: the queue's, else 1)", set_cores, kAlterable},
-    {"mem", "SIZE", "Memory on each node, such as 512M or 1.5G", set_memory, kAlterable},
-    {"gpus", "[TYPE:]N", "GPUs on each node, such as 2 or a100:2", set_gpus, kAlterable},
+    {"cores", "N", "Cores on each node (default: the queue's, else 1)", set_cores, sets(kCores)},
+    {"mem", "SIZE", "Memory on each node, such as 512M or 1.5G", set_memory, sets(kMemory)},
+    {"gpus", "[TYPE:]N", "GPUs on each node, such as 2 or a100:2", set_gpus, sets(kGpus)},
     {"resource", "NAME=N", "One of the site's resources on each node; may be repeated",
      set_site_resource, kAlterableAndRepeats},
     {"licence", "NAME[=N]", "One of the cluster's licences; may be repeated", set_licence,
@@ -128,7 +163,7 @@ constexpr JobOption kOptions[] = {
     {"exclusive", "", "Have each node to itself",
      [](D d, V v, S) { return set_flag(d.spec.resources.is_exclusive, v == "true"); }},
     {"time", "DURATION", "Time limit, such as 90m or 1:30:00",
-     [](D d, V v, S) { return assign(d.spec.time_limit, parse_duration(v)); }, kAlterable},
+     [](D d, V v, S) { return assign(d.spec.time_limit, parse_duration(v)); }, sets(kTimeLimit)},
     {"grace", "DURATION", "Time from TERM to KILL (default: the queue's, else 5s)",
      [](D d, V v, S) { return assign(d.spec.grace, parse_duration(v)); }},
     {"end-signal", "SIGNAL", "The signal that asks the job to end (default: TERM)", set_end_signal},
@@ -143,7 +178,17 @@ constexpr JobOption kOptions[] = {
     {"priority", "N", "From -1024 to 1023; higher goes first among your own jobs", set_priority,
      kAlterable},
     {"array", "RANGES", "Run once per index: 1-100, 0-90:10, 1,5,7; %5 runs five at a time",
-     [](D d, V v, S) { return assign(d.spec.array, parse_array(v)); }},
+     set_array},
+    {"max-running", "N", "Run at most this many members at a time",
+     [](D d, V v, S) {
+       return assign(d.late.max_running, whole_number(v, 1U, limits::kArrayMembers));
+     },
+     kAlterable},
+    {"max-failures", "N[%]", "Hold the other members once this many have failed", set_max_failures},
+    {"campaign", "NAME", "One handle for these jobs and others, as in: drover wait --campaign NAME",
+     set_campaign},
+    {"step", "NAME", "The job's part in its campaign; with --from, others can wait for it by that",
+     set_step},
     {"hold", "", "Keep the job from starting until it is released",
      [](D d, V v, S) { return set_flag(d.spec.hold, v == "true"); }},
     {"start-after", "TIME", "Not before 18:00, '2027-01-31 18:00', or 90m from now",
@@ -158,38 +203,90 @@ constexpr JobOption kOptions[] = {
      kAlterableAndRepeats},
     {"after-start", "IDS", "Once these have started; ID+10m waits that much longer",
      add_dependencies<Condition::started>, kAlterableAndRepeats},
-    {"retries", "N", "Run again up to N times after a failure",
-     [](D d, V v, S) { return assign(d.spec.retries, whole_number(v, 0U, limits::kRetries)); }},
+    {"retries", "N", "Run again up to N times after a failure", set_retries},
+    {"retry-on", "LIST",
+     "Only after these exit codes or reasons, as in 75,time_limit (default: 3 times)", set_retry_on,
+     kRepeats},
+    {"retry-delay", "DURATION",
+     "The wait before a retry, which then doubles (default with --retry-on: 10s)", set_retry_delay},
+    {"retry-mem", "FACTOR", "After a kill for memory, run again with more, as in 2x",
+     set_retry_memory},
     {"no-rerun", "", "Fail, rather than run again, if the node loses the job",
      [](D d, V v, S) { return set_flag(d.spec.rerunnable, v != "true"); }},
-    {"dir", "PATH", "Where the job starts (default: here)", set_directory},
+    {"dir", "PATH", "Where the job starts (default: here)", set_directory, kTemplate},
     {"scratch", "", "Start in the job's private folder on its node", set_scratch},
     {"stage-in", "PATH[:NAME]", "Copy a file or folder to the job first; implies --scratch",
-     add_stage_in, kRepeats},
+     add_stage_in, kTemplates},
     {"stage-out", "NAME[:PATH]", "Copy a file or folder back afterwards; implies --scratch",
-     add_stage_out, kRepeats},
-    {"input", "PATH", "File for standard input, as the job sees it (default: none)", set_input},
+     add_stage_out, kTemplates},
+    {"stage-out-on", "WHEN", "always (the default), or only on success", set_stage_out_on},
+    {"input", "PATH", "File for standard input, as the job sees it (default: none)", set_input,
+     kTemplate},
     {"output", "PATH", "File or folder for the output; may use {id}, {job}, {index}, {name}",
-     [](D d, V v, S s) { return assign(d.spec.command.output, output_path(v, s)); }},
+     [](D d, V v, S s) { return assign(d.spec.command.output, output_path(v, s)); }, kTemplate},
     {"error", "PATH", "File or folder for standard error (default: with the output)",
-     [](D d, V v, S s) { return assign(d.spec.command.error, output_path(v, s)); }},
+     [](D d, V v, S s) { return assign(d.spec.command.error, output_path(v, s)); }, kTemplate},
+    {"output-log", "FILE", "One file for the output of all members, which each joins as it ends",
+     set_output_log},
+    {"keep-output", "WHICH", "all (the default), or only that of attempts which have failed",
+     set_keep_output},
     {"mail", "EVENTS", "Send mail on start, end, failure or requeue; or never", set_mail,
      kAlterable},
     {"mail-to", "ADDRESSES", "Where mail goes (default: to you)",
      [](D d, V v, S) { return assign(d.spec.mail.to, parse_recipients(v)); }, kAlterable},
-    {"env", "NAME=VALUE", "Set a variable; may be repeated", add_variable, kRepeats},
+    {"env", "NAME=VALUE", "Set a variable; may be repeated", add_variable, kTemplates},
     {"clean-env", "", "Pass on only HOME, USER, PATH and what --env sets",
      [](D d, V v, S) { return set_flag(d.inherits_environment, v != "true"); }},
 };
 
+/// Applies an option of a sweep, whose value may have columns.
+Result<> apply_with_columns(const ChosenOption& choice, Draft& draft, const Submitter& submitter) {
+  using enum JobOption::Columns;
+  const JobOption& option = *choice.option;
+  const JobOption::Traits& traits = option.traits;
+  const Result<std::string> pattern =
+      template_with_columns(choice.value, submitter.table.value().columns);
+  if (!pattern && traits.columns != refused) {
+    return tl::unexpected(pattern.error());
+  }
+  std::erase_if(draft.row_options,
+                [&](const RowOption& one) { return one.resource == traits.resource; });
+  if (!pattern || columns_in(*pattern).empty()) {
+    return option.apply(draft, choice.value, submitter);
+  }
+  if (traits.columns == refused) {
+    return fail(Fault::unsupported,
+                "this is the same for all members, so it can have no column; submit a sweep for "
+                "each value");
+  }
+  if (traits.columns == in_request) {
+    draft.row_options.push_back({traits.resource, option.apply, *pattern, choice.place});
+    return {};
+  }
+  return option.apply(draft, *pattern, submitter);
+}
+
 }  // namespace
 
 Result<> apply(const std::vector<ChosenOption>& choices, Draft& draft, const Submitter& submitter) {
+  if (const std::optional<TableShape>& table = submitter.table; table && !draft.spec.sweep) {
+    if (draft.spec.array) {
+      return fail(
+          Fault::conflict,
+          "the script makes an array, and a sweep has a member for each row; remove that line");
+    }
+    draft.spec.array = ArraySpec{{{{1, table->rows}}}};
+    draft.spec.sweep = Sweep{table->columns};
+  }
   // --os is applied before the other options, since it decides how they read paths.
   for (const bool is_system : {true, false}) {
-    for (const auto& [option, value, place] : choices) {
-      const Result<> applied =
-          (option->name == "os") == is_system ? option->apply(draft, value, submitter) : Result<>{};
+    for (const ChosenOption& choice : choices) {
+      const auto& [option, value, place] = choice;
+      if ((option->name == "os") != is_system) {
+        continue;
+      }
+      const Result<> applied = submitter.table ? apply_with_columns(choice, draft, submitter)
+                                               : option->apply(draft, value, submitter);
       if (!applied) {
         return fail_at(place, applied.error());
       }

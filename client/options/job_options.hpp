@@ -13,9 +13,14 @@ namespace drover::frontend {
 
 /// One row of the table of options.
 struct JobOption {
+  /// What becomes of a value that has a sweep's columns.
+  enum class Columns : uint8_t { refused, in_template, in_request };
+
   struct Traits {
     bool is_alterable = false;  ///< `drover alter` and the API can change it after submission.
     bool may_repeat = false;    ///< Each use adds to the others, so JSON may give a list.
+    Columns columns = Columns::refused;
+    std::string_view resource;  ///< The part of the request that it sets, if a row or a retry can.
   };
   std::string_view name;
   std::string_view value_name;  ///< Empty for a flag, whose value is "true" or "false".

@@ -37,6 +37,11 @@ std::vector<OutputFile> output_files(const JobView& job, const std::string& serv
   return files;
 }
 
+bool is_output_dropped(const JobView& job) {
+  return job.definition.spec.command.output_rules.keeps_only_failed &&
+         job.status.state == State::succeeded;
+}
+
 Result<> check_has_output(const JobView& job, const std::string& server) {
   const JobStatus& status = job.status;
   if (!status.started && status.attempts == 0) {
@@ -48,6 +53,11 @@ Result<> check_has_output(const JobView& job, const std::string& server) {
       (status.outcome.reason == Reason::bad_output && !status.outcome.usage)) {
     return fail(Fault::wrong_state, "job {} has no output: it {}", to_string(job.id),
                 describe(status.outcome));
+  }
+  if (is_output_dropped(job)) {
+    return fail(Fault::wrong_state,
+                "job {} has no output: it succeeded, and was submitted with --keep-output failed",
+                to_string(job.id));
   }
   if (output_files(job, server).empty()) {
     return fail(Fault::wrong_state, "job {} sends its output to /dev/null", to_string(job.id));

@@ -20,6 +20,9 @@ struct OutputFile {
 /// The files that a job or a member writes its output to, leaving out /dev/null.
 std::vector<OutputFile> output_files(const JobView& job, const std::string& server);
 
+/// Whether the job has asked that its output be dropped, as it has succeeded.
+bool is_output_dropped(const JobView& job);
+
 /// Fails, saying why, if the job has no output to read.
 Result<> check_has_output(const JobView& job, const std::string& server);
 

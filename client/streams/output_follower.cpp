@@ -52,8 +52,9 @@ Result<> OutputFollower::copy(const JobView& job) {
   if (is_on_node(job.status.state)) {
     // A spool file appears a moment after its job counts as running. Until then the output file has
     // only the lines of other jobs or attempts.
-    const bool awaits_spool =
-        is_held || (is_spooled_ && first_node_of(job) != job.definition.submit_host);
+    const bool awaits_spool = is_held ||
+                              job.definition.spec.command.output_rules.keeps_only_failed ||
+                              (is_spooled_ && first_node_of(job) != job.definition.submit_host);
     return awaits_spool ? Result<>{} : copy_file(job);
   }
   // A reader that has followed the file itself has seen the output arrive, and takes all that is
@@ -91,7 +92,8 @@ bool OutputFollower::is_held_back(const JobView& job) const {
 
 /// A node's helper keeps a spool file open, so it can still be read after it has been delivered.
 bool OutputFollower::may_be_on_node(const JobView& job) const {
-  return (first_node_of(job) != job.definition.submit_host || is_held_back(job)) &&
+  return (first_node_of(job) != job.definition.submit_host || is_held_back(job) ||
+          job.definition.spec.command.output_rules.keeps_only_failed) &&
          (is_on_node(job.status.state) || job.status.outcome.undelivered || is_from_node_);
 }
 

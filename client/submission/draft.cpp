@@ -1,6 +1,7 @@
 #include "client/submission/draft.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "client/connection/local_host.hpp"
 #include "client/connection/queries.hpp"
@@ -80,7 +81,64 @@ Transfer staged_out(const os::Path& source, const os::Path& target, const Submit
           ? submitter.account.home + target.native().substr(std::size("{home}") - 1)
           : target.native();
   const bool is_folder = !target.has_filename() || is_folder_here(as_of_now).value_or(false);
-  return {source, is_folder ? target / source.filename() : target};
+  return {source, is_folder ? target / last_part_of(source) : target};
+}
+
+os::Path last_part_of(const os::Path& path) {
+  const std::string name = os::Path(path.filename()).native();
+  return columns_in(name).empty() ? name : replace_all(replace_all(name, "{=", "{^"), "{@", "{^");
+}
+
+namespace {
+
+Result<> apply_limits_of_array(const LateOptions& late, std::optional<ArraySpec>& array) {
+  if (!array) {
+    return late.max_running || late.max_failures || late.max_failed_part
+               ? fail(Fault::conflict,
+                      "--max-running and --max-failures count an array's members; give --each or "
+                      "--array too")
+               : Result<>{};
+  }
+  array->max_running = late.max_running ? late.max_running : array->max_running;
+  array->max_failures = late.max_failures ? late.max_failures : array->max_failures;
+  if (late.max_failed_part) {
+    array->max_failures =
+        static_cast<uint32_t>(std::ceil(*late.max_failed_part * array->indexes.size()));
+  }
+  return {};
+}
+
+Result<> apply_retry_defaults(const LateOptions& late, JobSpec& spec) {
+  constexpr uint32_t kUsualRetries = 3;
+  constexpr Duration kUsualDelay = std::chrono::seconds(10);
+  if (late.has_retry_on) {
+    spec.retries = late.has_retries || spec.retries > 0 ? spec.retries : kUsualRetries;
+    Duration& delay = spec.retry_rules.value().delay;
+    delay = late.has_retry_delay ? delay : kUsualDelay;
+  }
+  if (spec.retries == 0 && (late.has_retry_delay || late.has_retry_on)) {
+    return fail(Fault::conflict,
+                "--retry-on and --retry-delay are about retries; give --retries a number above 0");
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> apply_late_options(Draft& draft) {
+  const LateOptions& late = draft.late;
+  Command& command = draft.spec.command;
+  DROVER_CHECK(apply_limits_of_array(late, draft.spec.array));
+  DROVER_CHECK(apply_retry_defaults(late, draft.spec));
+  if (late.stages_out_on_success && command.stage_out.empty()) {
+    return fail(Fault::conflict,
+                "--stage-out-on is about files that are staged out; give --stage-out too");
+  }
+  for (Transfer& transfer : command.stage_out) {
+    transfer.needs_success = transfer.needs_success || late.stages_out_on_success;
+  }
+  command.output_rules.spools_shared = command.output_rules.spools_shared || late.has_output_log;
+  return {};
 }
 
 Result<> check_may_set(std::string_view variable) {

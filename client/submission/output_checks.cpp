@@ -62,7 +62,7 @@ uint64_t new_submission_id() {
 
 /// Whether an attempt that fails half-way is likely to be followed by one that starts afresh.
 bool expects_to_repeat(const JobSpec& spec) {
-  return spec.retries > 0 || spec.overrun == Overrun::requeue;
+  return spec.retries > 0 || spec.retry_rules || spec.overrun == Overrun::requeue;
 }
 
 /// Whether the daemons on the submit host can write the submitter's files. They run as the owner of
@@ -136,7 +136,9 @@ Result<> OutputChecker::check_writable(const std::string& pattern) {
 
 Result<> OutputChecker::check(Command& command) {
   Result<> checked;
-  bool needs_delivery = !command.stage_in.empty() || !command.stage_out.empty();
+  bool needs_delivery = !command.stage_in.empty() || !command.stage_out.empty() ||
+                        command.output_rules.keeps_only_failed ||
+                        command.output_rules.spools_shared;
   for_each_file(command, [&](const std::string& pattern, StreamRules& rules) {
     checked = checked.and_then([&] { return check_writable(pattern); });
     needs_delivery = needs_delivery || command.shares_no_files;
@@ -199,8 +201,8 @@ void OutputChecker::mark_shared_files(std::vector<JobSpec>& jobs) {
   std::unordered_map<std::string, uint32_t> writers;
   std::vector<const uint32_t*> counts;  // The number of writers of each file, in visiting order.
   for (JobSpec& spec : jobs) {
-    for_each_file(spec.command, [&](const std::string& pattern, StreamRules& /*rules*/) {
-      if (!differs_by_job(pattern)) {
+    for_each_file(spec.command, [&](const std::string& pattern, const StreamRules& rules) {
+      if (!differs_by_job(pattern) && !rules.differs_by_row) {
         counts.push_back(&++writers[key_of(spec, pattern)]);
       }
     });
@@ -210,8 +212,9 @@ void OutputChecker::mark_shared_files(std::vector<JobSpec>& jobs) {
   for (JobSpec& spec : jobs) {
     OutputRules& all = spec.command.output_rules;
     for_each_file(spec.command, [&](const std::string& pattern, StreamRules& rules) {
-      const uint32_t count = differs_by_job(pattern) ? 1 : **next_count++;
-      rules.is_shared = count > 1 || (spec.array && !differs_by_member(pattern));
+      const uint32_t count = differs_by_job(pattern) || rules.differs_by_row ? 1 : **next_count++;
+      rules.is_shared =
+          count > 1 || (spec.array && !differs_by_member(pattern) && !rules.differs_by_row);
       if (!rules.is_shared) {
         // A file that is named after its job can hold only that job's earlier attempts, so each
         // attempt gets a new one even if the dialect appends.

@@ -70,16 +70,19 @@ Result<> check_targets(const Draft& draft, PathResolver& paths, std::set<std::st
     const std::string& target = one.on_submit_host;
     const std::string names =
         has_wildcard(source) ? os::Path(target) / os::Path(source).filename() : os::Path(target);
-    if (spec.size() > 1 && !draft.may_share_targets && !uses_placeholder(names, "index") &&
-        !uses_placeholder(names, "id") && !uses_placeholder(names, "number")) {
+    // A target with a column has been checked for each row.
+    const bool has_column = !columns_in(names).empty();
+    if (spec.size() > 1 && !draft.may_share_targets && !has_column &&
+        !uses_placeholder(names, "index") && !uses_placeholder(names, "id") &&
+        !uses_placeholder(names, "number")) {
       return fail(Fault::conflict, "every member would stage out to {}; put {{index}} in that name",
                   quote(names));
     }
     if (!source.ends_with("/.") && !targets.insert(paths.with_real_folder(names)).second) {
       return clash(names);
     }
-    const bool is_own = uses_placeholder(names, "job") || uses_placeholder(names, "id") ||
-                        uses_placeholder(names, "number");
+    const bool is_own = has_column || uses_placeholder(names, "job") ||
+                        uses_placeholder(names, "id") || uses_placeholder(names, "number");
     if (!is_own && !draft.may_share_targets &&
         !taken.insert(paths.with_real_folder(with_placeholder(names, "name", spec.name))).second) {
       return fail(Fault::conflict,

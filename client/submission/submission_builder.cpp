@@ -40,6 +40,11 @@ uint64_t bytes_in(const JobSpec& spec) {
       bytes += one.on_node.size() + one.on_submit_host.size();
     }
   }
+  if (spec.sweep) {
+    for (const std::string& page : spec.sweep->pages) {
+      bytes += page.size();
+    }
+  }
   for (const Label& label : spec.labels) {
     bytes += label.value.size();
   }
@@ -68,6 +73,7 @@ Result<> SubmissionBuilder::add(Draft draft) {
     return fail(Fault::over_limit, "one submission may hold {} jobs; send the rest in another",
                 limits::kJobsPerSubmission);
   }
+  DROVER_CHECK(apply_late_options(draft));
   DROVER_CHECK(adapt_to_target_system(draft, *submitter_));
   Command& command = draft.spec.command;
   command.umask = command.umask.value_or(submitter_->umask);
@@ -92,7 +98,7 @@ void SubmissionBuilder::add_as_variant(JobSpec spec) {
   JobVariant& variant = submit_.variants.emplace_back();
   variant.model = static_cast<uint32_t>(submit_.jobs.size());
   // The rules for a file that is not named after its job depend on the other jobs' paths.
-  if (OutputChecker::has_only_own_files(spec.command)) {
+  if (!spec.sweep && OutputChecker::has_only_own_files(spec.command)) {
     swap_parts(variant, spec);
     if (models_.size() == kMostRemembered) {
       models_.clear();
@@ -126,7 +132,8 @@ Submit SubmissionBuilder::take() {
 Result<> SubmissionBuilder::check_command(const JobSpec& spec) {
   const Command& command = spec.command;
   if (command.script || command.arguments.empty() || command.shares_no_files ||
-      command.fills_arguments || command.arguments.front().find('/') == std::string::npos ||
+      (command.fills_arguments && command.arguments.front().find('{') != std::string::npos) ||
+      command.arguments.front().find('/') == std::string::npos ||
       command.directory.find('{') != std::string::npos || !command.stage_in.empty()) {
     return {};
   }
@@ -137,8 +144,10 @@ Result<> SubmissionBuilder::check_command(const JobSpec& spec) {
   const std::optional<bool> exists = exists_here(program.native());
   const bool may_appear = !starts_now(spec) || command.arguments.front().starts_with('/');
   // A job that this one waits for may be about to make the file, or to change its mode.
-  return !exists || !spec.dependencies.empty() || (!*exists && may_appear) ? Result<>{}
-                                                                           : check_program(program);
+  return !exists || !spec.dependencies.empty() || !spec.step_dependencies.empty() ||
+                 command.before || (!*exists && may_appear)
+             ? Result<>{}
+             : check_program(program);
 }
 
 Result<> SubmissionBuilder::count_bytes(uint64_t bytes) {

@@ -1,8 +1,10 @@
 #include "client/text/dates.hpp"
 
+#include <charconv>
 #include <chrono>
 #include <string>
 
+#include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 
 namespace drover::frontend {
@@ -61,8 +63,12 @@ Result<Time> parse_moment(std::string_view text, Time now) {
     }
   }
   if (written.starts_with('@')) {
-    if (const auto since_1970 = parse_duration(written.substr(1))) {
-      moment = Time(*since_1970);
+    double seconds = -1;
+    const auto [end, error] = std::from_chars(written.data() + 1, written.data() + written.size(),
+                                              seconds, std::chars_format::fixed);
+    if (end == written.data() + written.size() && seconds >= 0 &&
+        seconds <= Seconds(limits::kLatestTime.time_since_epoch()).count()) {
+      moment = Time(std::chrono::round<Duration>(Seconds(seconds)));
     }
   }
   if (!moment) {

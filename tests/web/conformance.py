@@ -123,6 +123,29 @@ assert call("makeReservation", {"name": "course", "count": 1, "allow": ["@studen
 assert call("listReservations")[0]["end"] == 4e9
 call("removeReservation", name="course")
 
+sweep = {"step": "check", "command": ["test", "{n}", "=", "1"], "each": [{"n": 1}, {"n": 2}], "campaign": "june"}
+after = {"step": "sum", "command": ["true"], "after_ok": "check", "campaign": "june"}
+last, array = call("submitJobs", [after, sweep])["ids"]
+assert call("awaitJobs", campaign="june")["live"] == 0
+assert [job["row"] for job in call("listMembers", id=array, state="failed")["jobs"]] == [{"n": "2"}]
+assert [job["id"] for job in call("listJobs", campaign="june", name_pattern="s?m")["jobs"]] == [last]
+causes = [cause["text"] for cause in call("summariseJobs", campaign="june")["causes"]]
+assert causes == ["1 exit 1", "1 skipped", "1 succeeded"], causes
+assert call("explainJob", id=array)["summary"]["steps"][0]["cores"]["requested"] == 1
+assert call("showScript", id=f"{array}[2]")["script"] == "'test' '2' '=' '1'\n"
+assert call("retryJobs", {"hold": True, "mem": "64M"}, campaign="june") == {"retried": 1, "restored": 1}
+assert call("showJob", id=f"{array}[2]")["memory"] == 64 << 20
+assert call("awaitJobs", ids=f"{array} {last}", timeout=0) == {"ended": 0, "live": 2}
+assert call("holdJobs", campaign="june")["changed"] == 2
+assert call("releaseJobs", ids=last)["changed"] == 1
+assert call("cancelJobs", campaign="june")["changed"] == 2
+assert send("cancelJobs", None, token, {}).status == 400
+assert call("retryJob", id=array, state="cancelled")["retried"] == 1
+again = call("resubmitJob", {"name": "again"}, id=f"{array}[1]")["ids"][0]
+sh("drover wait")
+assert call("showJob", id=again)["state"] == "succeeded"
+assert call("reportUsage", campaign="june")[0]["failed"] == 1
+
 call("changeSetting", {"value": "4h"}, key="queues.batch.max_time")
 assert call("listQueues")[0]["max_time"] == 14400
 call("resetSetting", key="queues.batch.max_time")

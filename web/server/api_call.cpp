@@ -1,5 +1,7 @@
 #include "web/server/api_call.hpp"
 
+#include "client/connection/job_names.hpp"
+#include "client/connection/selection.hpp"
 #include "client/options/job_object.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
@@ -33,6 +35,23 @@ Result<bool> ApiCall::flag(const std::string& name) const {
     return lowercase(written) == "true";
   };
   return parsed(name, parse, false);
+}
+
+Result<JobSelection> ApiCall::selection() const {
+  JobSelection selection;
+  for (const SelectionOption& option : selection_options()) {
+    const std::string name(option.name == "name" ? "name_pattern" : option.name);
+    const std::optional<std::string> value = text(name);
+    if (const Result<> applied = value ? option.apply(selection.filter, *value) : Result<>{};
+        !applied) {
+      return fail_at(name, applied.error());
+    }
+  }
+  const std::optional<std::string> ids = text("id") ? text("id") : text("ids");
+  for (const std::string_view word : ids ? split(*ids, ' ') : std::vector<std::string_view>{}) {
+    DROVER_TRY(selection.named.emplace_back(), parse_job_range(word));
+  }
+  return selection;
 }
 
 Result<nlohmann::json> ApiCall::body() const try {

@@ -35,6 +35,10 @@ class ApiCall {
                                         uint64_t least = 0, uint64_t most = UINT64_MAX) const;
   [[nodiscard]] Result<bool> flag(const std::string& name) const;
 
+  /// The selection in the request's parameters. A job's "name" has long meant a part of it here, so
+  /// the selection's condition on it is "name_pattern".
+  [[nodiscard]] Result<JobSelection> selection() const;
+
   /// Parses the body as JSON. An empty body counts as an empty object.
   [[nodiscard]] Result<nlohmann::json> body() const;
   /// Parses the body, which must be an object with no keys but the blank-separated `keys`.
@@ -65,6 +69,7 @@ using Operation = std::function<Result<HttpResponse>(const ApiCall&)>;
 using Operations = std::map<std::string, Operation>;
 
 Operations job_operations();
+Operations selection_operations();
 Operations cluster_operations();
 Result<HttpResponse> metrics(const ApiCall& call);
 

@@ -234,7 +234,7 @@ Result<HttpResponse> list_audit_entries(const ApiCall& call) {
 }
 
 Result<HttpResponse> report_usage(const ApiCall& call) {
-  ReportQuery query{.user = call.text("user")};
+  ReportQuery query{.user = call.text("user"), .campaign = call.text("campaign")};
   DROVER_TRY(query.by, call.parsed("by", parse_credential_list, query.by));
   DROVER_TRY(query.period, call.parsed("period", parse_period, query.period));
   DROVER_TRY(query.since, call.parsed("since", parse_past, query.since));

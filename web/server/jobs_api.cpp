@@ -9,15 +9,18 @@
 
 #include "client/connection/job_names.hpp"
 #include "client/connection/queries.hpp"
+#include "client/connection/selection.hpp"
 #include "client/json/json_object.hpp"
 #include "client/json/json_output.hpp"
 #include "client/json/json_views.hpp"
 #include "client/options/alteration.hpp"
 #include "client/options/job_drafting.hpp"
 #include "client/options/job_object.hpp"
+#include "client/options/resubmission.hpp"
 #include "client/streams/job_output.hpp"
 #include "client/streams/remote_files.hpp"
 #include "client/submission/submission_builder.hpp"
+#include "client/sweeps/sweep_drafting.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "dialects/registry.hpp"
@@ -57,20 +60,32 @@ Result<Draft> draft_of(const nlohmann::json& job, const Submitter& submitter,
     return fail(Fault::invalid, R"(expected an object, as in {{"command":["true"]}})");
   }
   DROVER_TRY(JobObject fields, read_job_object(job, {}));
-  if (fields.command) {
-    return draft_command(std::move(*fields.command), fields.choices, submitter);
+  const auto draft = [&](const Submitter& who) -> Result<Draft> {
+    if (fields.command) {
+      return draft_command(std::move(*fields.command), fields.choices, who);
+    }
+    DROVER_TRY(const Script script, make_script("script", fields.script));
+    static std::mutex one_at_a_time;  // The dialects use getopt, which is not thread-safe.
+    const std::scoped_lock lock(one_at_a_time);
+    DROVER_TRY(const JobScript read, JobScript::from(script, pick_dialect, warnings));
+    return read.draft(fields.arguments, fields.choices, who, warnings);
+  };
+  if (fields.each == nullptr) {
+    return draft(submitter);
   }
-  DROVER_TRY(const Script script, make_script("script", fields.script));
-
-  static std::mutex one_at_a_time;  // The dialects use getopt, which is not thread-safe.
-  const std::scoped_lock lock(one_at_a_time);
-  DROVER_TRY(const JobScript read, JobScript::from(script, pick_dialect, warnings));
-  return read.draft(fields.arguments, fields.choices, submitter, warnings);
+  // This process must never open a path that a user has chosen.
+  if (!fields.each->is_array()) {
+    return fail(Fault::unsupported,
+                R"(the API reads no files; send the rows, as in "each":[{{"sample":"a"}}])");
+  }
+  DROVER_TRY(const RowTable table, RowTable::of_objects(*fields.each));
+  return draft_sweep(table, submitter, draft);
 }
 
 Result<HttpResponse> submit_jobs(const ApiCall& call) {
   DROVER_TRY(const nlohmann::json body, call.body());
-  const Submitter submitter = submitter_of(call);
+  Submitter submitter = submitter_of(call);
+  submitter.has_steps = true;
   SubmissionBuilder builder(submitter);
   std::vector<std::string> warnings;
   std::vector<std::string> ids;
@@ -101,16 +116,16 @@ Result<HttpResponse> submit_jobs(const ApiCall& call) {
 }
 
 Result<ListJobs> query_in(const ApiCall& call) {
-  ListJobs query{.user = call.text("user"),
-                 .queue = call.text("queue"),
-                 .name_part = call.text("name").value_or("")};
-  DROVER_TRY(query.state, call.parsed("state", parse_state, query.state));
+  DROVER_TRY(JobSelection selection, call.selection());
+  ListJobs query =
+      (selection.filter.campaign ? kept_to(call.caller().user, selection) : selection).filter;
+  query.name_part = call.text("name").value_or("");
   DROVER_TRY(query.is_newest_first, call.flag("newest_first"));
   DROVER_TRY(const uint64_t from, call.number("from", 0));
   DROVER_TRY(const bool all, call.flag("all"));
   query.from = JobNumber{from};
-  if (all || (query.state && has_ended(*query.state))) {
-    query.ended_since = Time{};
+  if (all || asks_for_ended(query)) {
+    query.ended_since = query.submitted_since.value_or(Time{});
   }
   return query;
 }
@@ -124,7 +139,10 @@ Result<HttpResponse> list_jobs(const ApiCall& call) {
     DROVER_TRY(const JobPage page, call.ask<JobPage>(query));
     for (const JobRow& row : page.jobs) {
       DROVER_TRY(const JobView job, row.unpack());
-      jobs.push_back(json::job(job, call.client().server_name()));
+      // An array goes by its own state here, and /members gives those of its members.
+      if (query.states.contains(job.status.state)) {
+        jobs.push_back(json::job(job, call.client().server_name()));
+      }
     }
     if (!page.next || jobs.size() == limit || os::steady_now() >= deadline) {
       return page_of("jobs", jobs, page.next ? std::optional(value_of(*page.next)) : std::nullopt);
@@ -143,9 +161,12 @@ Result<HttpResponse> list_members(const ApiCall& call) {
   DROVER_TRY(const JobId id, id_in(call));
   DROVER_TRY(const uint64_t from, call.number("from", 0, 0, limits::kArrayIndex));
   DROVER_TRY(const uint64_t limit, call.number("limit", kUsualPage, 1, kLargestPage));
-  DROVER_TRY(JobView view, find_job(call.client(), {id.number}));
+  DROVER_TRY(const JobSelection selection, call.selection());
+  DROVER_TRY(const JobView array, find_job(call.client(), {id.number}));
   DROVER_TRY(MemberPage page,
-             call.ask<MemberPage>(ListMembers{id.number, static_cast<MemberIndex>(from)}));
+             call.ask<MemberPage>(ListMembers{id.number, static_cast<MemberIndex>(from),
+                                              selection.filter.states, selection.filter.reasons}));
+  JobView view = array;
   std::vector<std::string> members;
   for (Member& member : page.members) {
     if (members.size() == limit) {
@@ -153,6 +174,8 @@ Result<HttpResponse> list_members(const ApiCall& call) {
     }
     view.id.index = member.index;
     view.status = std::move(member.status);
+    view.definition = definition_of_member(array, page, view.status);
+    apply_own_values(view.status, view.definition.spec);
     members.push_back(json::job(view, call.client().server_name()));
   }
   return page_of("jobs", members, page.next);
@@ -161,7 +184,18 @@ Result<HttpResponse> list_members(const ApiCall& call) {
 Result<HttpResponse> explain_job(const ApiCall& call) {
   DROVER_TRY(const JobId id, id_in(call));
   DROVER_TRY(const Explanation answer, call.ask<Explanation>(Explain{id}));
-  return HttpResponse{json::explanation(answer)};
+  std::optional<JobSummary> summary;
+  if (is_whole_array(answer.job)) {
+    DROVER_TRY(summary, call.ask<JobSummary>(Summarise{{{{id}}}}));
+  }
+  return HttpResponse{json::explanation(answer, summary)};
+}
+
+Result<HttpResponse> show_script(const ApiCall& call) {
+  DROVER_TRY(const JobId id, id_in(call));
+  DROVER_TRY(const JobView job, find_job(call.client(), id));
+  DROVER_TRY(const std::string script, script_of_job(call.client(), job));
+  return HttpResponse{json::texts({{"id", to_string(job.id)}, {"script", script}})};
 }
 
 Result<HttpResponse> list_job_events(const ApiCall& call) {
@@ -249,19 +283,40 @@ Result<HttpResponse> read_output(const ApiCall& call) {
               piece.error().message);
 }
 
-Result<HttpResponse> alter_job(const ApiCall& call) {
-  DROVER_TRY(const JobId id, id_in(call));
-  std::vector<std::string> alterable;
+/// Reads a body whose keys are some of the job options.
+Result<std::vector<ChosenOption>> choices_in(const ApiCall& call,
+                                             bool (*is_offered)(const JobOption&)) {
+  std::vector<std::string> keys;
   for (const JobOption& option : job_options()) {
-    if (option.traits.is_alterable) {
-      alterable.emplace_back(option.name);
+    if (is_offered(option)) {
+      keys.emplace_back(option.name);
     }
   }
-  DROVER_TRY(const nlohmann::json body, call.fields(join(alterable, " ")));
+  DROVER_TRY(const nlohmann::json body, call.fields(join(keys, " ")));
   std::vector<ChosenOption> choices;
   for (const auto& [key, value] : body.items()) {
     DROVER_CHECK(add_choices(key, value, choices));
   }
+  return choices;
+}
+
+Result<HttpResponse> resubmit_job(const ApiCall& call) {
+  DROVER_TRY(const JobRange range, parse_job_range(call.text("id").value()));
+  DROVER_TRY(const std::vector<ChosenOption> choices, choices_in(call, suits_resubmission));
+  DROVER_TRY(const Submit request,
+             resubmission_of(call.client(), range, choices, submitter_of(call)));
+  DROVER_TRY(const Submitted submitted, call.change<Submitted>(request));
+  return HttpResponse{json::Object()
+                          .add("ids", std::vector{to_string(JobId{submitted.first})})
+                          .add("warnings", submitted.warnings)
+                          .text(),
+                      201};
+}
+
+Result<HttpResponse> alter_job(const ApiCall& call) {
+  DROVER_TRY(const JobId id, id_in(call));
+  DROVER_TRY(const std::vector<ChosenOption> choices,
+             choices_in(call, [](const JobOption& option) { return option.traits.is_alterable; }));
   if (choices.empty()) {
     return fail(Fault::invalid, R"(say what to change, as in {{"time":"2h"}})");
   }
@@ -292,6 +347,8 @@ Operations job_operations() {
           {"alterJob", alter_job},
           {"listMembers", list_members},
           {"explainJob", explain_job},
+          {"showScript", show_script},
+          {"resubmitJob", resubmit_job},
           {"listJobEvents", list_job_events},
           {"listJobSteps", list_job_steps},
           {"readOutput", read_output},

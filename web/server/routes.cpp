@@ -56,7 +56,11 @@ std::vector<Route> read_routes(std::string_view openapi) {
                   .path = path,
                   .operation = operation.at("operationId"),
                   .is_public = operation.value("security", document.at("security")).empty()};
-      for (const Json& parameter : operation.value("parameters", Json::array())) {
+      for (Json parameter : operation.value("parameters", Json::array())) {
+        if (parameter.contains("$ref")) {
+          parameter =
+              document.at(Json::json_pointer(parameter.at("$ref").get<std::string>().substr(1)));
+        }
         if (parameter.value("in", "") == "query") {
           route.query_names.insert(parameter.at("name").get<std::string>());
         }

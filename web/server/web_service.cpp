@@ -88,6 +88,7 @@ WebService::WebService(ClusterFolder cluster, std::string url)
       pepper_(make_secret()),
       operations_(job_operations()) {
   operations_.merge(cluster_operations());
+  operations_.merge(selection_operations());
 }
 
 Result<WebService> WebService::load(ClusterFolder cluster, const os::Path& files, std::string url) {

@@ -1,0 +1,18 @@
+#include "cli/id_input.hpp"
+
+#include <unistd.h>
+
+#include "core/base/limits.hpp"
+#include "os/files.hpp"
+
+namespace drover::frontend {
+
+std::span<pollfd> IdInput::descriptors() { return {descriptor_.get(), size_t{0}}; }
+
+Result<> IdInput::read() {
+  is_open_ = false;
+  DROVER_TRY(text_, os::read_all(STDIN_FILENO, "the list of ids", limits::kRequest));
+  return {};
+}
+
+}  // namespace drover::frontend
