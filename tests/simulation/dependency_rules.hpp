@@ -19,10 +19,10 @@ class DependencyRules {
                        const std::set<AttemptId>& delivered) const;
   /// Checks that no job was skipped whose dependencies were met. Call it once every job has ended.
   void check_skips_were_due(JobNumber job) const;
-
- private:
   /// The members of an array, or else the job or member itself.
   [[nodiscard]] std::vector<JobId> parts_of(const JobId& id) const;
+
+ private:
   /// The dependencies of a job or member. A member-by-member one is turned into one on the matching
   /// member, and a group of alternatives is left out once one of them is met.
   [[nodiscard]] std::vector<Dependency> dependencies_of(const JobId& part) const;

@@ -79,6 +79,10 @@ class MemoryDisk::Database final : public rocksdb::StackableDB,
                               *options.iterate_upper_bound);
   }
 
+  // Nothing is written while a request is served, so the present records do for a snapshot.
+  const rocksdb::Snapshot* GetSnapshot() override { return nullptr; }
+  void ReleaseSnapshot(const rocksdb::Snapshot* /*snapshot*/) override {}
+
   Status Write(const rocksdb::WriteOptions& options, rocksdb::WriteBatch* batch) override {
     Status status = batch->Iterate(this);
     if (std::exchange(disk_->will_fail_, false)) {

@@ -25,6 +25,16 @@ void Oracle::on_acknowledged(JobNumber job, const std::string& name) {
          "an acknowledged job was lost: another has its number, {}", value_of(job));
 }
 
+void Oracle::note_successes() {
+  for (const auto& [job, name] : acknowledged_) {
+    for (const JobId& part : DependencyRules(*store_).parts_of({job})) {
+      if (const JobStatus status = store_->status(part).value(); status.state == State::succeeded) {
+        attempts_at_success_.emplace(part, status.attempts);
+      }
+    }
+  }
+}
+
 void Oracle::check_launch(const SimulatedNode& node, const LaunchOrder& order, Time latest) {
   const JobId& id = order.attempt.job;
   const std::string name = file_name_of(order.attempt);
@@ -37,12 +47,19 @@ void Oracle::check_launch(const SimulatedNode& node, const LaunchOrder& order, T
   const JobSpec spec = store_->definition(id.number).value().spec;
   ensure(spec.rerunnable || status.losses == 0, "job {} is not rerunnable, and ran again", name);
   licences_by_job_[id.number] = footprint_of(spec.resources).licences;
-  // A launch may arrive after the server has given up on it, and the job may have changed since.
-  if (is_on_node(status.state) && status.attempts == order.attempt.number) {
+  // A launch may arrive after the server has given up on it, and the job may have changed since. A
+  // running member also keeps the queue that its array had.
+  if (is_on_node(status.state) && status.attempts == order.attempt.number &&
+      !status.keeps_revision) {
     check_queue_and_node(node, order, spec);
   }
   if (is_on_node(status.state) || store_->definition(id.number)->dependencies_revision == 0) {
     check_prerequisites(id, spec, latest);
+  }
+  if (spec.sweep) {
+    const SweepRow row = store_->rows(id.number, 0).rows.at(id.index.value() - 1);
+    ensure(row.values.front() == std::to_string(order.node_role.own().resources.cores),
+           "attempt {} does not have the cores that its row asks for", name);
   }
   holds_.check_may_start(order.attempt);
   if (order.node_role.position == 0) {
@@ -110,7 +127,12 @@ void Oracle::check_the_end() const {
   store_->for_each_live_job([](const JobDefinition& job, const JobStatus& status) {
     ensure(false, "job {} never ended: it is {}", value_of(job.number), to_string(status.state));
   });
-  ensure(keys_in(live_members) + keys_in(attachments) == 0, "ended jobs left live records");
+  ensure(keys_in(live_members) == 0, "ended jobs left live records");
+  for (const auto& [job, attempts] : attempts_at_success_) {
+    const JobStatus status = store_->status(job).value();
+    ensure(status.state == State::succeeded && status.attempts == attempts,
+           "job {} ran again after it had succeeded", to_string(job));
+  }
   ensure(keys_in(definitions) == acknowledged_.size(), "a submission took effect twice");
   StateCounts counted;
   for (const auto& [job, name] : acknowledged_) {
@@ -133,9 +155,28 @@ void Oracle::check_the_end() const {
 
 void Oracle::check_history_is_gone() const {
   using enum keys::Table;
-  for (const auto table : {definitions, ended_jobs, ended_members, by_user, by_state, by_name,
-                           events_by_job, by_end, receipts, receipts_by_age, events,
-                           earlier_attempts, earlier_definitions, member_numbers, steps}) {
+  for (const auto table : {definitions,
+                           ended_jobs,
+                           ended_members,
+                           by_user,
+                           by_state,
+                           by_name,
+                           events_by_job,
+                           by_end,
+                           receipts,
+                           receipts_by_age,
+                           events,
+                           earlier_attempts,
+                           earlier_definitions,
+                           member_numbers,
+                           steps,
+                           rows,
+                           by_campaign,
+                           campaigns,
+                           skipped,
+                           attachments,
+                           attachment_ages,
+                           attachments_by_age}) {
     ensure(keys_in(table) == 0, "table {} did not expire", static_cast<char>(table));
   }
 }

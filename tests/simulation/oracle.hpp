@@ -26,6 +26,8 @@ class Oracle {
   void on_delivered(const AttemptId& attempt) { delivered_.insert(attempt); }
   /// An operator's forced start may exceed an array's limit on running members.
   void on_forced_start(JobNumber job) { forced_.insert(job); }
+  /// What has succeeded by now must never run again.
+  void note_successes();
   /// `latest` is the latest time that the server's clock has shown, since it may jump back.
   void check_launch(const SimulatedNode& node, const LaunchOrder& order, Time latest);
   static void check_room(const SimulatedNode& node, Resources more = {});
@@ -55,6 +57,7 @@ class Oracle {
   std::set<JobNumber> forced_;
   std::set<AttemptId> scripts_started_;
   std::set<AttemptId> delivered_;
+  std::map<JobId, uint32_t> attempts_at_success_;
 };
 
 }  // namespace drover::test

@@ -32,7 +32,8 @@ SimulatedServer::SimulatedServer(Store& store, const Clocks& clocks, const Polic
   });
   const auto uptime = [&clocks, start = clocks.steady] { return clocks.steady - start; };
   journal_.emplace(store, std::move(state_.builder), std::move(state_.quotas),
-                   Retention{history, clocks.wall(), uptime}, policy);
+                   Retention{history, clocks.wall(), uptime}, policy, std::move(state_.campaigns),
+                   Journal::Overlap{this, Bytes{400}});
   for (const std::string& node : state_.busy_nodes) {
     to_node(node, Tick{}, kAtOnce);
   }
@@ -56,6 +57,17 @@ bool SimulatedServer::step(Random& random) {
   }
   handle();
   return true;
+}
+
+void SimulatedServer::start(std::function<void()> task) {
+  journal_task_ = std::move(task);
+  post("journal's worker", kAtOnce, [this] { finish(); });
+}
+
+void SimulatedServer::finish() {
+  if (const std::function<void()> task = std::exchange(journal_task_, nullptr)) {
+    task();
+  }
 }
 
 void SimulatedServer::post(const std::string& mailbox, Duration delay, Handling handling) {

@@ -25,7 +25,7 @@ struct Clocks {
 
 /// The server's classes on a store, with no threads: each step delivers one message from a
 /// mailbox picked at random. Destroying it is a crash, and making another is the recovery.
-class SimulatedServer final : public Outbox {
+class SimulatedServer final : public Outbox, public Worker {
  public:
   using GatewaySink = std::function<void(const GatewayMessage&)>;
 
@@ -48,6 +48,10 @@ class SimulatedServer final : public Outbox {
   void wake_scribe() override {}
   void passivate(const Passivate& request) override;
 
+  /// The task runs at some later step, unless the journal waits for it or the server crashes first.
+  void start(std::function<void()> task) override;
+  void finish() override;
+
  private:
   using Handling = std::function<void()>;
 
@@ -60,6 +64,7 @@ class SimulatedServer final : public Outbox {
   Reader reader_;
   RecoveredState state_;
   std::optional<JournalActor> journal_;
+  std::function<void()> journal_task_;
   PlannerActor planner_;
   DependencyTracker dependency_tracker_;
   JobActorTable<JobActor> jobs_;

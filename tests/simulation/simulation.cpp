@@ -33,6 +33,7 @@ Simulation::Simulation(uint64_t seed, EventCounts& counts, bool is_verbose, Plan
       has_workflows_(seed % 4 == 0),
       has_choices_(seed % 4 == 1),
       has_streams_(seed % 3 == 2),
+      has_campaigns_(seed % 8 == 2),
       policy_{.licences = {{{"solver", 2}}}},
       oracle_(reader_, nodes_, policy_.licences) {
   const SimulatedNode::Observer observer{
@@ -83,6 +84,13 @@ void Simulation::run() {
     do_something();
   }
   run_without_faults();
+  if (has_campaigns_) {
+    // A job that is skipped in the very moment of a retry needs another one.
+    for (const char* campaign : {"odd", "even"}) {
+      call(Retry{{.filter = {.campaign = campaign}}});
+    }
+    run_without_faults();
+  }
   oracle_.check_the_end();
   ensure(server_.value().jobs_in_memory() == 0, "ended jobs stayed in memory");
   expire_history();
@@ -105,6 +113,8 @@ void Simulation::do_something() {
     hold_or_release();
   } else if (roll < 13 && has_choices_ && !oracle_.acknowledged().empty()) {
     change_choices();
+  } else if (roll >= 990 && has_campaigns_ && !oracle_.acknowledged().empty()) {
+    mend_campaign();
   } else if (roll < 15 && !oracle_.acknowledged().empty()) {
     has_active_operator_
         ? act_as_operator()
@@ -292,13 +302,14 @@ void Simulation::run_without_faults() {
            });
   };
   deliver_all_messages();
-  for (const auto& [job, name] : std::map(oracle_.acknowledged())) {
-    call(Control{.action = Action::release, .job = {job}, .holds = HoldKinds{true, true, true}});
-  }
+  release_all();
   for (int round = 0; round < kMostRounds && (round == 0 || is_busy()); ++round) {
     clocks_.steady += 500ms;
     // This jumps past any start time.
     clocks_.error += round % 50 == 49 ? Duration(3h) : 0h;
+    if (has_campaigns_ && round % 10 == 0) {
+      release_all();
+    }
     if (has_active_operator_ && round % 10 == 0) {
       resume_all();
     }
@@ -317,6 +328,12 @@ void Simulation::run_without_faults() {
     deliver(job);
   }
   deliver_all_messages();
+}
+
+void Simulation::release_all() {
+  for (const auto& [job, name] : std::map(oracle_.acknowledged())) {
+    call(Control{.action = Action::release, .job = {job}, .holds = HoldKinds{true, true, true}});
+  }
 }
 
 void Simulation::resume_all() {
@@ -394,6 +411,9 @@ JobSpec Simulation::random_job() {
   if (has_streams_ && !random_.one_in(12)) {
     join_stream(spec);
   }
+  if (has_campaigns_) {
+    join_campaign(spec);
+  }
   spec.command.arguments = {"true"};
   spec.command.directory = "/";
   spec.command.output = "/dev/null";
@@ -446,6 +466,8 @@ void Simulation::on_reply(const Reply& reply) {
   if (const auto* submitted = std::get_if<Submitted>(&response)) {
     note("jobs acknowledged", to_string(JobId{submitted->first}));
     oracle_.on_acknowledged(submitted->first, std::get<Submit>(call.mapped()).jobs.front().name);
+  } else if (const auto* retried = std::get_if<Retried>(&response)) {
+    note(retried->restored > 0 ? "retries that bring back skipped jobs" : "other retries");
   } else if (const auto* error = std::get_if<Error>(&response)) {
     // The request handler turns an exception into such an error.
     ensure(error->fault != Fault::system && error->fault != Fault::malformed,

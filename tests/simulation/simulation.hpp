@@ -35,6 +35,7 @@ class Simulation {
   void move_messages(SimulatedNode& node, bool may_work);
   void run_without_faults();
   void deliver_all_messages();
+  void release_all();
   void resume_all();
   void expire_history();
   void note(std::string_view what, std::string_view detail = "");
@@ -44,6 +45,8 @@ class Simulation {
   void join_stream(JobSpec& spec);
   void add_choices(JobSpec& spec);
   void change_choices();
+  void join_campaign(JobSpec& spec);
+  void mend_campaign();
   std::pair<JobId, bool> any_job();
   void call(const Request& request);
   void send(uint32_t tag);
@@ -66,7 +69,8 @@ class Simulation {
   bool has_workflows_;
   /// Jobs name several queues and have alternatives among their dependencies, which may change.
   bool has_choices_;
-  bool has_streams_;  ///< Most jobs are alike and come in numbers, so they are launched ahead.
+  bool has_streams_;    ///< Most jobs are alike and come in numbers, so they are launched ahead.
+  bool has_campaigns_;  ///< Arrays are sweeps, and what has failed is retried.
   Clocks clocks_;
   Time latest_;
   MemoryDisk disk_{bug_ == PlantedBug::unsynced_commit};
