@@ -1,7 +1,7 @@
 #!/bin/sh
-#DROVER --name merge --time 1m --output merged.txt
+#DROVER --time 1m --output merged.txt
 #
-# Gathers what the members of sweep.sh wrote into one table.
+# Gathers what the members of exponent.sh wrote into one table.
 set -e
 echo "   r  exponent"
-sort -n sweep-*.txt | awk '{ printf "%.2f  %8.4f  %s\n", $1, $2, ($2 > 0 ? "chaotic" : "periodic") }'
+sort -n exponent-*.txt | awk '{ printf "%.2f  %8.4f  %s\n", $1, $2, ($2 > 0 ? "chaotic" : "periodic") }'

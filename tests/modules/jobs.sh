@@ -65,4 +65,13 @@ expect '1.0 2.0' 'htcondor load true'
 expect '1.0 2.0' 'htcondor source false'
 expect '1.0 2.0' "$loaded htcondor inherit true"
 
+sed -n '/Save this as `tools.sh`/,/^With/{/^```sh/,/^```$/{/^```/!p}}' \
+  "$(dirname "$0")/../../docs/users/guide.md" >tools.sh
+conda create --quiet --yes --offline --prefix "$HOME/.conda/envs/analysis" >/dev/null
+drover wait "$(drover submit --output recipe tools.sh)"
+if [[ $(<recipe) != $'1.0 a, b\nanalysis' ]]; then
+  ((++failures))
+  echo "$package: FAILED: the guide's recipe printed: $(<recipe)"
+fi
+
 ((failures == 0)) && echo "$package: passed"

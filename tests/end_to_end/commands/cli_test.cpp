@@ -7,9 +7,9 @@ namespace drover::test {
 
 TEST_CASE("run starts a cluster and runs the examples") {
   const Sandbox box;
-  const std::string shown = box.ok("drover run --chain '" DROVER_TEST_SOURCES
-                                   "/../examples"
-                                   "'/{sweep,merge}.sh");
+  const std::string shown = box.ok("cp '" DROVER_TEST_SOURCES
+                                   "/../examples'/*.{sh,csv,jsonl} . && "
+                                   "drover run --campaign example --from campaign.jsonl");
   // At r = 4 the exponent is ln 2.
   CHECK_THAT(shown,
              Contains("4.00    0.693") && Contains("3.50   -0.87") && EndsWith("17 succeeded."));

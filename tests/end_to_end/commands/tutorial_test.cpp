@@ -8,9 +8,9 @@
 #include "core/base/text.hpp"
 #include "tests/support/sandbox.hpp"
 
-// Follows docs/users/tutorial.md as a reader would. It saves the scripts that the page says to
+// Follows a page of the manual as a reader would. It saves the scripts that the page says to
 // save, types the commands in its "console" blocks, and compares what they print with the page.
-// The sandbox stands in for the page's first block, which sets PATH and DROVER_DIR.
+// The sandbox stands in for the tutorial's first block, which sets PATH and DROVER_DIR.
 
 namespace drover::test {
 namespace {
@@ -85,11 +85,10 @@ void type_and_compare(const Sandbox& sandbox, const TutorialCommand& command) {
   REQUIRE(agrees);
 }
 
-}  // namespace
-
-TEST_CASE("the tutorial's commands print what the page shows") {
+/// Returns how many commands it typed.
+int follow(const std::string& name) {
   const Sandbox sandbox;
-  const std::string page = sandbox.read(DROVER_TEST_SOURCES "/../docs/users/tutorial.md");
+  const std::string page = sandbox.read(DROVER_TEST_SOURCES "/../docs/users/" + name);
   const std::regex saving("Save this as `([^`]+)`: *$");
   int typed = 0;
   for (const TutorialBlock& block : code_blocks_of(page)) {
@@ -102,8 +101,17 @@ TEST_CASE("the tutorial's commands print what the page shows") {
       }
     }
   }
-  // A page that has moved, or whose blocks are marked differently, must not pass unread.
-  CHECK(typed >= 30);
+  return typed;
 }
+
+}  // namespace
+
+// A page that has moved, or whose blocks are marked differently, must not pass unread.
+TEST_CASE("the tutorial's commands print what the page shows") {
+  CHECK(follow("tutorial.md") >= 30);
+}
+
+// Its recipe for conda and modules is run by tests/modules, and that for Python by tests/python.
+TEST_CASE("the guide's recipes print what the page shows") { CHECK(follow("guide.md") >= 12); }
 
 }  // namespace drover::test
