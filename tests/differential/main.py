@@ -12,7 +12,7 @@ from pathlib import Path
 
 import frame
 
-SUITES = ["slurm_jobs", "slurm_status", "slurm_steps", "gridengine", "htcondor"]
+SUITES = ["slurm_jobs", "slurm_status", "slurm_steps", "gridengine", "htcondor", "dagman"]
 
 
 def run_suite(name, options):

@@ -43,6 +43,10 @@ bool is_url(std::string_view path) {
   return end != std::string_view::npos && path.find('/') > end;
 }
 
+bool JobFiles::is_to_come(const os::Path& path) const {
+  return files_may_come_ && exists_here(path.native()) == false;
+}
+
 Result<std::string> JobFiles::path_in(std::string_view command) {
   return commands_->pattern(command).map(template_of);
 }
@@ -82,7 +86,7 @@ Result<> JobFiles::read_folders(bool needs_transfer) {
   folder_ = literal_template(commands_->submitter().directory.native());
   folder_ = initial.empty() ? folder_ : os::Path(folder_ / initial);
   if (!initial.empty() && folder_.native().find('{') == std::string::npos &&
-      is_folder_here(folder_) == false) {
+      is_folder_here(folder_) == false && !is_to_come(folder_)) {
     return fail(Fault::invalid, "the directory {} does not exist; create it first",
                 quote(folder_.native()));
   }
@@ -112,7 +116,7 @@ Result<> JobFiles::read_inputs() {
     return {};
   }
   if (const os::Path path = folder_ / input;
-      may_inspect_files() && path.native().find('{') == std::string::npos &&
+      may_inspect_files() && path.native().find('{') == std::string::npos && !is_to_come(path) &&
       !os::try_open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY)) {
     return os::failure("read", path.native());
   }

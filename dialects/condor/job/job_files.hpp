@@ -15,8 +15,8 @@ namespace drover::frontend::condor {
 /// takes and returns are templates.
 class JobFiles {
  public:
-  JobFiles(JobCommands& commands, Draft& draft, Launch& launch)
-      : commands_(&commands), draft_(&draft), launch_(&launch) {}
+  JobFiles(JobCommands& commands, Draft& draft, Launch& launch, bool files_may_come)
+      : commands_(&commands), draft_(&draft), launch_(&launch), files_may_come_(files_may_come) {}
 
   /// With `needs_transfer`, IF_NEEDED stages files even if none is listed.
   Result<> read_folders(bool needs_transfer);
@@ -24,6 +24,8 @@ class JobFiles {
   Result<> read_outputs();
 
   [[nodiscard]] bool is_staged() const { return is_staged_; }
+  /// Whether the file is missing, but something that runs before the job may still make it.
+  [[nodiscard]] bool is_to_come(const os::Path& path) const;
   /// Returns the path at which the job finds a file of the submit host, or one with a URL. The file
   /// is staged if the job's files are.
   std::string provide(const std::string& path, bool is_program = false);
@@ -41,6 +43,7 @@ class JobFiles {
   JobCommands* commands_;
   Draft* draft_;
   Launch* launch_;
+  bool files_may_come_;
   os::Path folder_;
   bool is_staged_ = false;
   bool keeps_paths_ = false;

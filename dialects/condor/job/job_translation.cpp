@@ -167,8 +167,10 @@ Result<Draft> JobTranslator::translate(const Macros& macros, const JobMacros& ow
   JobCommands commands(macros, own, *submitter_,
                        is_array ? std::nullopt : std::optional(random_bits()));
   const auto placed = [&](const Error& error) { return at_command(commands, error); };
-  for (const auto step :
-       {read_resources, read_requirements, read_program, read_times, read_scheduling}) {
+  DROVER_CHECK(read_resources(commands, draft).map_error(placed));
+  DROVER_CHECK(read_requirements(commands, draft).map_error(placed));
+  DROVER_CHECK(read_program(commands, draft, files_may_come_).map_error(placed));
+  for (const auto step : {read_times, read_scheduling}) {
     DROVER_CHECK(step(commands, draft).map_error(placed));
   }
   JobCommands of_policy(macros, own, *submitter_, policy_seed_);

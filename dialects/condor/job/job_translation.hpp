@@ -15,6 +15,9 @@ class JobTranslator {
 
   /// It fails for an array whose members would need more than their indexes to differ.
   Result<Draft> translate(const Macros& macros, const JobMacros& own, bool is_array);
+  /// Says whether something runs before the next jobs, and may make the files that they need.
+  void expect_files(bool may_come) { files_may_come_ = may_come; }
+  [[nodiscard]] const Submitter& submitter() const { return *submitter_; }
 
  private:
   const Submitter* submitter_;
@@ -22,6 +25,7 @@ class JobTranslator {
   PolicyReader policies_;
   /// The random values in policies, which only spread out retries, are the same for all jobs.
   uint64_t policy_seed_;
+  bool files_may_come_ = false;
 };
 
 }  // namespace drover::frontend::condor

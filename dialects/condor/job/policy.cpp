@@ -303,13 +303,17 @@ Result<JobPolicy> PolicyReader::read(JobCommands& commands) {
   const auto is_unchanged = [&](const auto& source) {
     return commands.text(source.first) == source.second;
   };
-  if (sources_.empty() || !std::ranges::all_of(sources_, is_unchanged)) {
-    sources_.clear();
-    commands.take_read();
-    DROVER_TRY(policy_, PolicyAnalysis(commands).run());
-    sources_ = commands.take_read();
+  for (const Known& known : known_) {
+    if (std::ranges::all_of(known.sources, is_unchanged)) {
+      return known.policy;
+    }
   }
-  return policy_;
+  constexpr size_t kMostKnown = 16;
+  commands.take_read();
+  DROVER_TRY(JobPolicy policy, PolicyAnalysis(commands).run());
+  known_.push_front({commands.take_read(), policy});
+  known_.resize(std::min(known_.size(), kMostKnown));
+  return policy;
 }
 
 }  // namespace drover::frontend::condor

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <optional>
 #include <string>
@@ -27,15 +28,19 @@ struct JobPolicy {
   bool is_rerunnable = true;
 };
 
-/// Remembers the last policy, since working one out takes thousands of evaluations and most jobs of
-/// a file have the same.
+/// Remembers the last few policies, since working one out takes thousands of evaluations and most
+/// jobs of a file or a DAG share theirs with others.
 class PolicyReader {
  public:
   Result<JobPolicy> read(JobCommands& commands);
 
  private:
-  std::map<std::string, std::string> sources_;
-  JobPolicy policy_;
+  struct Known {
+    std::map<std::string, std::string> sources;
+    JobPolicy policy;
+  };
+
+  std::deque<Known> known_;  ///< The newest comes first.
 };
 
 }  // namespace drover::frontend::condor

@@ -23,8 +23,8 @@ namespace {
 
 class ProgramReader {
  public:
-  ProgramReader(JobCommands& commands, Draft& draft)
-      : commands_(&commands), draft_(&draft), files_(commands, draft, launch_) {}
+  ProgramReader(JobCommands& commands, Draft& draft, bool files_may_come)
+      : commands_(&commands), draft_(&draft), files_(commands, draft, launch_, files_may_come) {}
 
   Result<> read() {
     DROVER_CHECK(read_universe());
@@ -104,7 +104,9 @@ class ProgramReader {
     const bool is_data = facts && facts->kind == os::FileFacts::Kind::file &&
                          (universe_ == "java" || is_for_windows(draft_->spec) ||
                           (files_.is_staged() && (facts->mode & kAnyoneMayRun) == 0));
-    return is_data || !may_inspect_files() ? Result<>{} : check_program(path);
+    return is_data || !may_inspect_files() || (!facts && files_.is_to_come(path))
+               ? Result<>{}
+               : check_program(path);
   }
 
   Result<Arguments> read_executable() {
@@ -193,8 +195,8 @@ class ProgramReader {
 
 }  // namespace
 
-Result<> read_program(JobCommands& commands, Draft& draft) {
-  return ProgramReader(commands, draft).read();
+Result<> read_program(JobCommands& commands, Draft& draft, bool files_may_come) {
+  return ProgramReader(commands, draft, files_may_come).read();
 }
 
 }  // namespace drover::frontend::condor

@@ -48,6 +48,7 @@ Result<bool> judge(std::string_view condition, Expander& expander) {
   DROVER_TRY(const std::string text, expander.expand(condition.substr(is_negated ? 1 : 0)));
   const std::optional<bool> truth = truth_of(lowercase(trim(text)), expander);
   if (!truth) {
+    DROVER_CHECK(check_known(text));
     return fail(Fault::invalid,
                 "{} is no condition; write it like: defined NAME, version >= 9.0, or $(NAME)",
                 quote(text));

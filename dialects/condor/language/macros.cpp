@@ -72,8 +72,8 @@ Result<> check_no_marker(std::string_view text) {
 Result<> check_known(std::string_view text) {
   if (has_marker(text)) {
     return fail(Fault::unsupported,
-                "this is needed before the job has a number or a node; remove $(Cluster) and "
-                "$$(...) from it");
+                "this is needed before the job has a number or a node; remove $(Cluster), "
+                "$(RETRY) and $$(...) from it");
   }
   return {};
 }

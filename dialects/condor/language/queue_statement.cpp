@@ -7,7 +7,6 @@
 #include "core/base/text.hpp"
 #include "dialects/condor/classad/evaluation.hpp"
 #include "dialects/condor/classad/functions.hpp"
-#include "dialects/condor/language/sources.hpp"
 
 namespace drover::frontend::condor {
 namespace {
@@ -120,7 +119,7 @@ std::vector<std::string> lines_of(std::string_view text) {
 }
 
 Result<std::vector<std::string>> read_list(std::string_view keyword, std::string_view kind,
-                                           std::string_view source) {
+                                           std::string_view source, Sources& sources) {
   const bool is_inline = source.starts_with('(');
   if (source.empty() || (is_inline && !source.ends_with(')'))) {
     return fail(Fault::invalid,
@@ -132,9 +131,9 @@ Result<std::vector<std::string>> read_list(std::string_view keyword, std::string
     return items_of(text);
   }
   if (keyword == "from") {
-    return is_inline ? lines_of(text) : read_source(text, limits::kJobsFile).map(lines_of);
+    return is_inline ? lines_of(text) : sources.read(text, limits::kJobsFile).map(lines_of);
   }
-  DROVER_TRY(std::vector<std::string> paths, find_paths(items_of(text)));
+  DROVER_TRY(std::vector<std::string> paths, sources.find_paths(items_of(text)));
   std::erase_if(paths, [&](const std::string& path) {
     return kind == (path.ends_with('/') ? "files" : "dirs");
   });
@@ -159,7 +158,7 @@ bool opens_list(std::string_view text) {
   return take_slice(parts.tail) && parts.tail.starts_with('(') && !parts.tail.ends_with(')');
 }
 
-Result<QueueStatement> read_queue_statement(std::string_view text) {
+Result<QueueStatement> read_queue_statement(std::string_view text, Sources& sources) {
   QueueParts parts = parts_of(text);
   QueueStatement queue{.items = {{}}};
   DROVER_CHECK(read_head(queue, parts));
@@ -168,7 +167,7 @@ Result<QueueStatement> read_queue_statement(std::string_view text) {
   }
   const std::string kind = take_kind(parts);
   DROVER_TRY(const Slice slice, take_slice(parts.tail));
-  DROVER_TRY(std::vector<std::string> list, read_list(parts.keyword, kind, parts.tail));
+  DROVER_TRY(std::vector<std::string> list, read_list(parts.keyword, kind, parts.tail, sources));
   if (list.size() > limits::kJobsPerSubmission) {
     return fail(Fault::over_limit, "a queue statement may have {} items; submit in parts",
                 limits::kJobsPerSubmission);

@@ -8,6 +8,7 @@
 
 #include "core/base/error.hpp"
 #include "dialects/condor/language/macros.hpp"
+#include "dialects/condor/language/sources.hpp"
 
 namespace drover::frontend::condor {
 
@@ -33,7 +34,7 @@ struct QueueStatement {
 bool opens_list(std::string_view text);
 
 /// Reads the text after the word queue: "[COUNT] [VARIABLES in|from|matching [SLICE] SOURCE]".
-Result<QueueStatement> read_queue_statement(std::string_view text);
+Result<QueueStatement> read_queue_statement(std::string_view text, Sources& sources);
 
 /// The macros of one job of a statement. `file` has the macros that are defined at the statement.
 JobMacros job_macros(const QueueStatement& queue, const QueueItem& item, const Macros& file,

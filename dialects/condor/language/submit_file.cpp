@@ -5,10 +5,10 @@
 #include <string_view>
 #include <utility>
 
-#include "client/submission/local_files.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "dialects/condor/language/conditions.hpp"
+#include "dialects/condor/language/line_reader.hpp"
 #include "dialects/condor/language/sources.hpp"
 #include "transport/crypto.hpp"
 
@@ -19,53 +19,6 @@ namespace {
 constexpr Bytes kMostDefined = mebibytes(32);
 constexpr size_t kDeepestInclude = 20;
 constexpr size_t kMostIncludes = 1000;
-
-/// Hands out the lines of a file that are neither blank nor comments. A line that ends with a
-/// backslash is joined to the next.
-class LineReader {
- public:
-  explicit LineReader(const Script& file)
-      : file_(&file), rest_(*file.text), next_number_(file.first_line) {}
-
-  std::optional<std::string> next() {
-    std::optional<std::string> text;
-    while (rest_) {
-      const auto [written, after] = cut(*rest_, '\n');
-      rest_ = after;
-      number_ = text ? number_ : next_number_;
-      ++next_number_;
-      const std::string_view line = trim(written);
-      const bool goes_on = line.ends_with('\\');
-      if (!line.empty() && !line.starts_with('#')) {
-        text = std::move(text).value_or("").append(line.substr(0, line.size() - (goes_on ? 1 : 0)));
-      }
-      if (text && !goes_on) {
-        break;
-      }
-    }
-    return text;
-  }
-
-  /// Returns the lines before the first that starts with `end`, if there is such a line.
-  std::optional<std::string> until(std::string_view end) {
-    std::string text;
-    while (const std::optional<std::string> line = next()) {
-      if (line->starts_with(end)) {
-        return text;
-      }
-      text += *line + "\n";
-    }
-    return std::nullopt;
-  }
-
-  [[nodiscard]] std::string place() const { return fmt::format("{}:{}", file_->path, number_); }
-
- private:
-  const Script* file_;
-  std::optional<std::string_view> rest_;
-  size_t next_number_;
-  size_t number_ = 0;
-};
 
 /// A line's first word in lower case, and what follows it.
 struct Statement {
@@ -88,13 +41,23 @@ struct Statement {
 
 class SubmitFileReader {
  public:
-  SubmitFileReader(const Script& file, const Submitter& submitter, Warnings& warnings)
-      : macros_(predefined_macros(file.path, submitter)),
+  SubmitFileReader(Macros predefined, const std::vector<Setting>& settings, Sources& sources,
+                   const Submitter& submitter, Warnings& warnings)
+      : macros_(std::move(predefined)),
+        settings_(&settings),
+        sources_(&sources),
         expander_(macros_, none_, submitter, random_bits()),
         warnings_(&warnings) {}
   SubmitFileReader(const SubmitFileReader&) = delete;
   SubmitFileReader& operator=(const SubmitFileReader&) = delete;
 
+  Result<std::vector<QueueStatement>> read(const Script& file) {
+    DROVER_CHECK(define_settings(false));
+    DROVER_CHECK(read(file, 0));
+    return std::move(statements_);
+  }
+
+ private:
   Result<> read(const Script& file, size_t depth) {
     LineReader lines(file);
     Conditions conditions;
@@ -109,18 +72,18 @@ class SubmitFileReader {
                                 : Result<>{};
   }
 
-  Result<> set(std::string_view setting) {
-    const auto [name, value] = cut(setting, '=');
-    if (!value) {
-      return fail(Fault::invalid, "{} after a submit file is not like name=value", quote(setting));
+  Result<> define_settings(bool are_last) {
+    for (const Setting& setting : *settings_) {
+      if (setting.comes_last == are_last) {
+        place_ = setting.place;
+        if (const Result<> done = define(setting.name, setting.value); !done) {
+          return fail_at(setting.place, done.error());
+        }
+      }
     }
-    place_ = quote(setting);
-    return define(trim(name), trim(*value));
+    return {};
   }
 
-  std::vector<QueueStatement> take() { return std::move(statements_); }
-
- private:
   Result<> read_line(std::string_view line, LineReader& lines, Conditions& conditions,
                      size_t depth) {
     const Statement statement(line);
@@ -191,18 +154,20 @@ class SubmitFileReader {
   }
 
   Result<> queue(std::string_view written, LineReader& lines) {
+    std::string place = place_;
+    DROVER_CHECK(define_settings(true));
     DROVER_TRY(std::string text, expander_.expand(written));
     if (opens_list(text)) {
       const std::optional<std::string> list = lines.until(")");
       text += list ? "\n" + *list + ")" : "";
     }
-    DROVER_TRY(QueueStatement statement, read_queue_statement(text));
+    DROVER_TRY(QueueStatement statement, read_queue_statement(text, *sources_));
     items_ += statement.items.size();
     if (items_ > limits::kJobsPerSubmission) {
       return fail(Fault::over_limit, "the jobs so far pass the limit of {}; submit in parts",
                   limits::kJobsPerSubmission);
     }
-    statement.place = place_;
+    statement.place = std::move(place);
     statement.text = written;
     statement.definitions = std::exchange(definitions_, {});
     statements_.push_back(std::move(statement));
@@ -214,12 +179,12 @@ class SubmitFileReader {
       return fail(Fault::unsupported, "include {} is not supported; write include : FILE",
                   quote(option));
     }
-    if (option.starts_with("ifexist") && exists_here(source) == false) {
+    if (option.starts_with("ifexist") && sources_->is_missing(source)) {
       return {};
     }
     const bool adds_bar = option == "command" && !source.ends_with('|');
     DROVER_TRY(const std::string text,
-               read_source(source + (adds_bar ? "|" : ""), limits::kScript));
+               sources_->read(source + (adds_bar ? "|" : ""), limits::kScript));
     defined_.count += text.size();
     if (depth == kDeepestInclude || ++includes_ > kMostIncludes || defined_ > kMostDefined) {
       return fail(Fault::over_limit, "a submit file may include {} files, {} deep, of {} in all",
@@ -233,6 +198,8 @@ class SubmitFileReader {
   }
 
   Macros macros_;
+  const std::vector<Setting>* settings_;
+  Sources* sources_;
   JobMacros none_;
   Expander expander_;
   Warnings* warnings_;
@@ -288,12 +255,24 @@ Result<std::vector<QueueStatement>> read_submit_file(const Script& file,
                                                      const std::vector<std::string>& settings,
                                                      const Submitter& submitter,
                                                      Warnings& warnings) {
-  SubmitFileReader reader(file, submitter, warnings);
+  std::vector<Setting> given;
   for (const std::string& setting : settings) {
-    DROVER_CHECK(reader.set(setting));
+    const auto [name, value] = cut(setting, '=');
+    if (!value) {
+      return fail(Fault::invalid, "{} after a submit file is not like name=value", quote(setting));
+    }
+    given.push_back({trim(name), trim(*value), quote(setting)});
   }
-  DROVER_CHECK(reader.read(file, 0));
-  return reader.take();
+  Sources sources;
+  return read_submit_file(file, predefined_macros(file.path, submitter), given, sources, submitter,
+                          warnings);
+}
+
+Result<std::vector<QueueStatement>> read_submit_file(const Script& file, const Macros& predefined,
+                                                     const std::vector<Setting>& settings,
+                                                     Sources& sources, const Submitter& submitter,
+                                                     Warnings& warnings) {
+  return SubmitFileReader(predefined, settings, sources, submitter, warnings).read(file);
 }
 
 }  // namespace drover::frontend::condor

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "client/submission/dialect.hpp"
@@ -19,6 +20,21 @@ bool is_submit_file(const Script& file);
 Result<std::vector<QueueStatement>> read_submit_file(const Script& file,
                                                      const std::vector<std::string>& settings,
                                                      const Submitter& submitter,
+                                                     Warnings& warnings);
+
+/// A macro that is given from outside the file.
+struct Setting {
+  std::string_view name;
+  std::string_view value;
+  std::string place;
+  /// It counts as a line just above the queue statement, and not at the top of the file.
+  bool comes_last = false;
+};
+
+/// The same, for a node of a DAG.
+Result<std::vector<QueueStatement>> read_submit_file(const Script& file, const Macros& predefined,
+                                                     const std::vector<Setting>& settings,
+                                                     Sources& sources, const Submitter& submitter,
                                                      Warnings& warnings);
 
 }  // namespace drover::frontend::condor

@@ -3,8 +3,10 @@
 
 #include <array>
 #include <csignal>
+#include <filesystem>
 #include <optional>
 #include <string>
+#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -16,11 +18,14 @@
 
 namespace drover::frontend::condor {
 
-Result<std::string> output_of(std::vector<std::string> command, Bytes limit) {
+Result<std::string> output_of(std::vector<std::string> command, const os::Path& folder,
+                              Bytes limit) {
   const std::string name = command.front();
+  std::error_code error;
   const std::optional<os::Path> program =
       name.find('/') == std::string::npos
-          ? os::find_program(name, os::variable("PATH").value_or("") + ":.")
+          ? os::find_program(name, os::variable("PATH").value_or("") + ":" +
+                                       os::Path(std::filesystem::absolute(folder, error)).native())
           : os::Path(name);
   if (!program) {
     return fail(Fault::invalid, "there is no program {} on the PATH", quote(name));
@@ -34,7 +39,7 @@ Result<std::string> output_of(std::vector<std::string> command, Bytes limit) {
   os::Fd writer(ends[1]);
   DROVER_TRY(const pid_t child, os::spawn({.arguments = std::move(command),
                                            .descriptors = {-1, writer.get(), STDERR_FILENO},
-                                           .directory = "."}));
+                                           .directory = folder}));
   writer = os::Fd();
   Result<std::string> output = os::read_all(reader.get(), "the output of " + quote(name), limit);
   if (!output) {
