@@ -23,7 +23,8 @@ CLI::Option* CommandLine::add_ids(CLI::App& command, const std::string& help) {
 }
 
 void CommandLine::add_selection(CLI::App& command, const std::string& help, bool has_changes) {
-  add_ids(command, help + ": 12, '13[4]', '13[300-400]', or - for those on standard input");
+  add_ids(command, fmt::format("{}: 12, {}or - for those on standard input", help,
+                               help.ends_with("whole arrays") ? "" : "'13[4]', '13[300-400]', "));
   for (const SelectionOption& option : selection_options()) {
     std::string_view name = option.name;
     if (has_changes && is_one_of(name, "name queue")) {

@@ -18,16 +18,6 @@
 namespace drover::frontend {
 namespace {
 
-Result<> check_queue_exists(Client& client, const std::string& name) {
-  DROVER_TRY(const ClusterView cluster, client.call<ClusterView>(DescribeCluster{}));
-  if (std::ranges::none_of(cluster.queues,
-                           [&](const QueueView& queue) { return queue.config.name == name; })) {
-    return fail(Fault::unknown_queue, "there is no queue {}; 'drover queues' lists them",
-                quote(name));
-  }
-  return {};
-}
-
 std::string_view past_tense_of(Action action) {
   switch (action) {
     case Action::cancel:
@@ -52,24 +42,8 @@ std::string_view past_tense_of(Action action) {
   DROVER_UNREACHABLE();
 }
 
-/// Refuses a queue or a campaign that does not exist, which is likely to be mistyped.
-Result<> check_names_exist(Client& client, const ListJobs& filter) {
-  DROVER_CHECK(filter.queue ? check_queue_exists(client, *filter.queue) : Result<>{});
-  if (!filter.campaign) {
-    return {};
-  }
-  const std::string user = filter.user.value_or(cluster_user_name());
-  DROVER_TRY(const JobPage page,
-             client.call<JobPage>(ListJobs{
-                 .user = user, .ended_since = Time{}, .most = 1, .campaign = filter.campaign}));
-  return page.jobs.empty()
-             ? fail(Fault::unknown_job,
-                    "{} has no campaign {}; 'drover jobs --all --columns id,campaign' lists them",
-                    printable(user), quote(*filter.campaign))
-             : Result<>{};
-}
-
-Result<std::vector<JobId>> ids_to_alter(Client& client, const JobSelection& selection) {
+Result<std::vector<JobId>> ids_to_alter(Client& client, JobSelection selection) {
+  DROVER_TRY(selection.filter, for_live_jobs(selection.filter));
   std::vector<JobId> ids;
   for (const JobRange& range : selection.named) {
     if (range.members) {
@@ -118,12 +92,15 @@ Result<Exit> jobs(JobSelection selection, const JobsArgs& args, const ListingArg
   selection = has_ended_ones ? with_ended(std::move(selection)) : selection;
   selection = filter.campaign ? kept_to(cluster_user_name(), std::move(selection)) : selection;
   size_t rows = 0;
+  bool hides_members = false;
   const JobVisitor add = [&](const JobView& job) {
     // A whole array goes by its own state, which says nothing about any one member's.
     if (filter.states.contains(job.status.state) &&
         (has_ended_ones || !has_ended(job.status.state))) {
       listing.add(job, client.server_name());
       ++rows;
+    } else {
+      hides_members = hides_members || is_whole_array(job);
     }
   };
   DROVER_TRY(const auto unknown,
@@ -135,6 +112,8 @@ Result<Exit> jobs(JobSelection selection, const JobsArgs& args, const ListingArg
   }
   if (rows > 0 || format == Format::json) {
     listing.close();
+  } else if (hides_members) {
+    report("no job as a whole is in that state; --members shows the members that are");
   } else if (unknown.empty() && !listing_args.only_ids) {
     report(has_ended_ones || filter.states != kAllStates
                ? "no such jobs"
@@ -224,9 +203,11 @@ Result<Exit> alter(const JobSelection& selection, const std::vector<ChosenOption
            : report(done.error().message);
     }
   };
-  DROVER_CHECK(alter_jobs(
-      client, ids, [&](const JobView& job) { return alteration_of(job, choices, submitter); },
-      tell));
+  const auto change_of = [&](const JobView& job) {
+    Result<Alteration> change = alteration_of(job, choices, submitter);
+    return change || ids.size() == 1 ? change : fail_at("job " + to_string(job.id), change.error());
+  };
+  DROVER_CHECK(alter_jobs(client, ids, change_of, tell));
   if (format == Format::json) {
     list.close();
   }

@@ -178,7 +178,12 @@ class LogPrinter {
     if (job.status.attempts == 0 || is_output_dropped(job)) {
       return;
     }
-    if (const Result<> allowed = check_is_own(job); !allowed) {
+    if (const Result<> allowed = check_is_own(job).and_then([&] {
+          return job.status.outcome.reason == Reason::bad_directory
+                     ? check_has_output(job, client_->server_name())
+                     : Result<>{};
+        });
+        !allowed) {
       complain(allowed.error());
       return;
     }
@@ -259,7 +264,8 @@ Result<Exit> logs(const JobSelection& selection, const LogsArgs& args, Format fo
                              "-f follows one job or member; name it, with no other selection"));
     return Exit::success;
   }
-  DROVER_CHECK(only ? check_has_output(*only, client.server_name()) : Result<>{});
+  DROVER_CHECK(only ? check_has_output(*only, client.server_name())
+                    : check_names_exist(client, selection.filter));
   LogPrinter printer(client, args, format, !only || is_whole_array(*only));
   if (only && !is_whole_array(*only)) {
     printer.add(*only);

@@ -65,25 +65,19 @@ class Waiter {
                                                                       : Arrays::whole),
         is_for_everything_(!args.selects_anything()) {}
 
-  /// Jobs may submit more jobs, so a selection by conditions is looked up until none is left.
   Result<Exit> wait_for_all(const JobSelection& selection) {
-    std::vector<JobId> awaited;
-    std::set<JobId> seen;
     DROVER_TRY(std::vector<JobId> ids, first_ids(selection));
-    while (!ids.empty()) {
-      if (const Result<> ended = await_jobs(*client_, ids, deadline_);
-          !ended && (!selection.named.empty() || ended.error().fault != Fault::unknown_job)) {
-        return ended.error().fault == Fault::busy ? Result<Exit>(time_out())
-                                                  : tl::unexpected(ended.error());
-      }
-      std::ranges::copy_if(ids, std::back_inserter(awaited),
-                           [&](const JobId& id) { return seen.insert(id).second; });
-      DROVER_TRY(ids, selection.named.empty() ? live_ids(selection) : std::vector<JobId>{});
-    }
     EndReport ends(*client_, format_);
-    if (!awaited.empty()) {
-      DROVER_CHECK(for_each_job(*client_, {.ids = std::move(awaited)},
-                                [&](const JobView& job) { ends.add(job); }));
+    while (!ids.empty()) {
+      Result<std::vector<JobId>> awaited = await_selected(selection, std::exchange(ids, {}));
+      if (!awaited) {
+        return awaited.error().fault == Fault::busy ? Result<Exit>(time_out())
+                                                    : tl::unexpected(awaited.error());
+      }
+      // A job may have been retried while the others ran.
+      DROVER_CHECK(for_each_job(*client_, {.ids = std::move(*awaited)}, [&](const JobView& job) {
+        has_ended(job.status.state) ? ends.add(job) : ids.push_back(job.id);
+      }));
     }
     // As with a shell's `wait`, the status does not depend on jobs that nobody asked about. Others
     // may have ended before this command saw them.
@@ -150,6 +144,23 @@ class Waiter {
   }
 
  private:
+  /// Jobs may submit more jobs, so a selection by conditions is looked up until none is left.
+  /// Returns all the jobs that it has waited for.
+  Result<std::vector<JobId>> await_selected(const JobSelection& selection, std::vector<JobId> ids) {
+    std::vector<JobId> awaited;
+    std::set<JobId> seen;
+    while (!ids.empty()) {
+      if (const Result<> ended = await_jobs(*client_, ids, deadline_);
+          !ended && (!selection.named.empty() || ended.error().fault != Fault::unknown_job)) {
+        return tl::unexpected(ended.error());
+      }
+      std::ranges::copy_if(ids, std::back_inserter(awaited),
+                           [&](const JobId& id) { return seen.insert(id).second; });
+      DROVER_TRY(ids, selection.named.empty() ? live_ids(selection) : std::vector<JobId>{});
+    }
+    return awaited;
+  }
+
   Result<std::vector<JobId>> first_ids(const JobSelection& selection) {
     if (is_for_everything_) {
       return live_ids(selection);

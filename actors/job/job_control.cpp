@@ -299,7 +299,9 @@ Result<> Job::alter(const JobAlteration& alteration, Step& step) {
   DROVER_TRY(const bool reaches_running, check_while_running(alteration));
   if (status_.state_counts().on_nodes() > 0 && (asked.needs_idle_job() || !reaches_running)) {
     keep_revision_of_running(step);
-    step.note_for_caller = "the members that are running go on as they began";
+    step.note_for_caller =
+        fmt::format("the members that are running go on as they began{}",
+                    asked.time_limit && reaches_running ? ", but with the new time limit" : "");
   }
   const std::string old_queue = definition_.spec.queue;
   const JobReferences old_references = references_of(definition_.spec);

@@ -44,7 +44,9 @@ void Job::reopen_array(const JobRetry& retry) {
   }
   // Untouched members that stay cancelled get their cause from the array.
   if (!has_ended(tally.untouched_state) || outcome.reason == Reason::members) {
+    const auto skip = has_ended(tally.untouched_state) ? outcome.skip : std::nullopt;
     outcome = {.usage = outcome.usage, .undelivered = outcome.undelivered};
+    outcome.skip = skip;
   }
   status_.ended.reset();
   status_.has_impossible_dependency = false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/connection/local_host.hpp"
 #include "client/text/dates.hpp"
 #include "core/base/text.hpp"
 #include "os/calendar.hpp"
@@ -112,7 +113,8 @@ Result<> add_target(Client& client, const JobView& job, const Control& change,
   return {};
 }
 
-Result<Targets> find_targets(Client& client, const Control& change, const JobSelection& selection) {
+Result<Targets> find_targets(Client& client, const Control& change, JobSelection selection) {
+  DROVER_TRY(selection.filter, for_live_jobs(selection.filter));
   Targets targets;
   if (!selection.named.empty() && !has_conditions(selection.filter)) {
     for (const JobRange& range : selection.named) {
@@ -142,6 +144,44 @@ bool has_conditions(const ListJobs& filter) {
 bool asks_for_ended(const ListJobs& filter) {
   return filter.campaign || filter.submitted_since || !filter.reasons.empty() ||
          (filter.states != kAllStates && !(filter.states & kEndedStates).empty());
+}
+
+Result<> check_queue_exists(Client& client, const std::string& name) {
+  DROVER_TRY(const ClusterView cluster, client.call<ClusterView>(DescribeCluster{}));
+  if (std::ranges::none_of(cluster.queues,
+                           [&](const QueueView& queue) { return queue.config.name == name; })) {
+    return fail(Fault::unknown_queue, "there is no queue {}; 'drover queues' lists them",
+                quote(name));
+  }
+  return {};
+}
+
+Result<> check_names_exist(Client& client, const ListJobs& filter) {
+  DROVER_CHECK(filter.queue ? check_queue_exists(client, *filter.queue) : Result<>{});
+  if (!filter.campaign) {
+    return {};
+  }
+  const std::string user = filter.user.value_or(cluster_user_name());
+  DROVER_TRY(const JobPage page,
+             client.call<JobPage>(ListJobs{
+                 .user = user, .ended_since = Time{}, .most = 1, .campaign = filter.campaign}));
+  return page.jobs.empty()
+             ? fail(Fault::unknown_job,
+                    "{} has no campaign {}; 'drover jobs --all --columns id,campaign' lists them",
+                    printable(user), quote(*filter.campaign))
+             : Result<>{};
+}
+
+Result<ListJobs> for_live_jobs(ListJobs filter) {
+  const StateSet live = filter.states & kLiveStates;
+  if (!filter.reasons.empty() || live.empty()) {
+    return fail(Fault::invalid,
+                "that selects only jobs that have ended, and this changes live ones; "
+                "leave out the {}, or use 'drover retry'",
+                live.empty() ? "state" : "reason");
+  }
+  filter.states = filter.states == kAllStates ? kAllStates : live;
+  return filter;
 }
 
 JobSelection kept_to(const std::string& user, JobSelection selection) {

@@ -29,6 +29,10 @@ inline bool goes_by_member(const ListJobs& filter) {
 /// Whether a listing with this filter is meant to have ended jobs in it.
 bool asks_for_ended(const ListJobs& filter);
 
+/// Narrows a filter for a change to live jobs. It refuses one that only ended jobs can meet, since
+/// an array with such members would otherwise be changed as a whole.
+Result<ListJobs> for_live_jobs(ListJobs filter);
+
 /// Keeps a selection that names neither jobs nor a user to this user's jobs.
 JobSelection kept_to(const std::string& user, JobSelection selection);
 /// Makes a selection take ended jobs too.
@@ -51,5 +55,10 @@ using ReplyVisitor = std::function<void(const JobId&, const Result<Done>&)>;
 /// not named gets no reply if its state rules the change out.
 Result<> control_selected(Client& client, const Control& change, const JobSelection& selection,
                           const ReplyVisitor& on_reply);
+
+/// Refuses a queue or a campaign that does not exist, which is likely to be mistyped.
+Result<> check_names_exist(Client& client, const ListJobs& filter);
+
+Result<> check_queue_exists(Client& client, const std::string& name);
 
 }  // namespace drover::frontend

@@ -14,6 +14,9 @@ Result<const JobOption*> option_named(std::string_view name, std::string_view pl
           name.starts_with("--") ? find_job_option(name.substr(2)) : nullptr) {
     return option;
   }
+  if (is_one_of(name, "--each --each-line --from")) {
+    return fail(Fault::invalid, "{}: give {} on the command line, not in the script", place, name);
+  }
   const std::string hint = suggest_job_option(name, "--");
   return fail(Fault::invalid, "{}: {} is not an option{}", place, quote(name),
               hint.empty() ? "; 'drover submit --help' lists them" : hint);

@@ -32,6 +32,11 @@ Result<> add_variable(Draft& draft, const std::string& setting, const Submitter&
   if (is_set_by_node(name)) {
     return fail(Fault::conflict, "the node sets {}; change it inside the job if you must", name);
   }
+  if (const auto& sweep = draft.spec.sweep; sweep && std::ranges::count(sweep->columns, name) > 0 &&
+                                            *value != fmt::format("{{={}}}", name)) {
+    return fail(Fault::conflict,
+                "{} is a column, so each member gets it from its row; change the table", name);
+  }
   draft.added.variables.push_back(
       {std::string(name), *value, given && submitter.table && !columns_in(*value).empty()});
   return {};
@@ -228,6 +233,8 @@ constexpr JobOption kOptions[] = {
      [](D d, V v, S s) { return assign(d.spec.command.error, output_path(v, s)); }, kTemplate},
     {"output-log", "FILE", "One file for the output of all members, which each joins as it ends",
      set_output_log},
+    {"append", "", "Add to the output files, and never empty them",
+     [](D d, V v, S) { return set_flag(d.spec.command.appends, v == "true"); }},
     {"keep-output", "WHICH", "all (the default), or only that of attempts which have failed",
      set_keep_output},
     {"mail", "EVENTS", "Send mail on start, end, failure or requeue; or never", set_mail,
@@ -277,6 +284,14 @@ Result<> apply(const std::vector<ChosenOption>& choices, Draft& draft, const Sub
     }
     draft.spec.array = ArraySpec{{{{1, table->rows}}}};
     draft.spec.sweep = Sweep{table->columns};
+  }
+  const auto has = [&](std::string_view name) {
+    return std::ranges::any_of(choices,
+                               [&](const ChosenOption& one) { return one.option->name == name; });
+  };
+  if (has("output-log") && has("output")) {
+    return fail(Fault::conflict,
+                "--output-log and --output both say where the output goes; keep one");
   }
   // --os is applied before the other options, since it decides how they read paths.
   for (const bool is_system : {true, false}) {

@@ -39,6 +39,15 @@ os::Fd lock_log(const ArrivingStream& arriving) {
              : os::Fd();
 }
 
+/// As rfind(), which compares at every byte and so takes many times as long.
+size_t find_last(std::string_view text, std::string_view key) {
+  size_t last = std::string_view::npos;
+  for (size_t at = text.find(key); at != std::string_view::npos; at = text.find(key, at + 1)) {
+    last = at;
+  }
+  return last;
+}
+
 }  // namespace
 
 Installed install_once(const ArrivingStream& arriving, const std::function<Installed()>& install) {
@@ -52,7 +61,7 @@ Installed install_once(const ArrivingStream& arriving, const std::function<Insta
                                       value_of(arriving.stream), arriving.size);
   const std::string text =
       os::read_at(log, 0, std::min(os::facts_of(log).size, 2 * kLongestLog)).value_or("");
-  if (const size_t found = text.rfind(key); found != std::string::npos) {
+  if (const size_t found = find_last(text, key); found != std::string::npos) {
     WrittenOutput earlier;
     merge_written(cut(std::string_view(text).substr(found + key.size()), '\n').first, earlier);
     if (const std::optional<Fingerprint>& part = earlier.output;

@@ -75,8 +75,8 @@ Result<> check_targets(const Draft& draft, PathResolver& paths, std::set<std::st
     if (spec.size() > 1 && !draft.may_share_targets && !has_column &&
         !uses_placeholder(names, "index") && !uses_placeholder(names, "id") &&
         !uses_placeholder(names, "number")) {
-      return fail(Fault::conflict, "every member would stage out to {}; put {{index}} in that name",
-                  quote(names));
+      return fail(Fault::conflict, "every member would stage out to {}; put {} in that name",
+                  quote(names), spec.sweep ? "a column, or {index}," : "{index}");
     }
     if (!source.ends_with("/.") && !targets.insert(paths.with_real_folder(names)).second) {
       return clash(names);

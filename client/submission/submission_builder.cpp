@@ -45,6 +45,14 @@ uint64_t bytes_in(const JobSpec& spec) {
       bytes += page.size();
     }
   }
+  for (const auto* program : {&command.before, &command.after}) {
+    for (size_t i = 0; *program && i < (*program)->arguments.size(); ++i) {
+      bytes += (*program)->arguments[i].size() + 1;
+    }
+  }
+  for (const StepDependency& one : spec.step_dependencies) {
+    bytes += one.step.size();
+  }
   for (const Label& label : spec.labels) {
     bytes += label.value.size();
   }

@@ -13,6 +13,7 @@ namespace drover::frontend {
 RowPaths::RowPaths(const JobSpec& spec, const Submitter& submitter)
     : columns_(submitter.table.value().columns), may_inspect_(starts_now(spec)) {
   const Command& command = spec.command;
+  note_whole_names(command.directory);
   add(Use::output, command.output);
   if (has_error_file(command)) {
     add(Use::error, *command.error);
@@ -28,13 +29,31 @@ RowPaths::RowPaths(const JobSpec& spec, const Submitter& submitter)
   }
 }
 
+void RowPaths::note_whole_names(const std::string& pattern) {
+  for (const std::string_view name : split(pattern, '/')) {
+    if (const std::vector<std::string> columns = columns_in(name);
+        columns.size() == 1 &&
+        name.size() == columns.front().size() + std::string_view("{=}").size()) {
+      whole_names_.insert(
+          static_cast<size_t>(std::ranges::find(columns_, columns.front()) - columns_.begin()));
+    }
+  }
+}
+
 void RowPaths::add(Use use, const std::string& pattern) {
+  note_whole_names(pattern);
   if (!columns_in(pattern).empty() && (use == Use::input || !differs_by_member(pattern))) {
     paths_.push_back({use, pattern});
   }
 }
 
 Result<> RowPaths::check(MemberIndex member, const std::vector<std::string>& row) {
+  for (const size_t column : whole_names_) {
+    if (row.at(column).empty()) {
+      return fail(Fault::invalid, "its {} is empty, and names a file or folder; fill in that cell",
+                  columns_.at(column));
+    }
+  }
   for (auto& [use, pattern, members, is_shared] : paths_) {
     if (is_shared) {
       continue;
@@ -45,10 +64,6 @@ Result<> RowPaths::check(MemberIndex member, const std::vector<std::string>& row
                   quote(path));
     }
     if (use == Use::input) {
-      if (path.ends_with('/') && !pattern.ends_with('/') &&
-          !std::ranges::any_of(row, [](const std::string& one) { return one.ends_with('/'); })) {
-        return fail(Fault::invalid, "it would stage in all of {}; fill in that cell", quote(path));
-      }
       if (may_inspect_ && path.find('{') == std::string::npos &&
           !exists_here(path).value_or(true)) {
         return fail(Fault::system, "there is no {} to stage in", quote(path));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -31,9 +32,11 @@ class RowPaths {
   };
 
   void add(Use use, const std::string& pattern);
+  void note_whole_names(const std::string& pattern);
 
   std::vector<std::string> columns_;
   std::vector<Path> paths_;
+  std::set<size_t> whole_names_;  ///< The columns that make up the whole name of a file or folder.
   bool may_inspect_;
 };
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "client/sweeps/csv.hpp"
+#include "client/text/terminal.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "core/model/job/sweep.hpp"
@@ -45,7 +46,8 @@ Result<> for_each_line(std::string_view text,
   return {};
 }
 
-/// The separator that a header has most of, outside quotes.
+/// The separator that a header has most of, outside quotes. A tab goes before the others, since
+/// headings may have commas and never have tabs.
 char separator_of(std::string_view header, bool is_tsv) {
   constexpr std::string_view kSeparators = ",\t;|";
   std::array<size_t, kSeparators.size()> counts{};
@@ -57,10 +59,44 @@ char separator_of(std::string_view header, bool is_tsv) {
     }
   }
   const auto* most = std::ranges::max_element(counts);
-  return is_tsv && (counts[1] > 0 || *most == 0)
+  return counts[1] > 0 || (is_tsv && *most == 0)
              ? '\t'
              : kSeparators[static_cast<size_t>(most - counts.begin())];
 }
+
+/// Finds how the fractions among an object's values are spelt, so that 1.10 does not become 1.1.
+struct NumberSpellings {
+  using Json = nlohmann::json;
+
+  bool number_float(double /*value*/, const std::string& text) {
+    if (depth == 1) {
+      (*object)[last_key] = text;
+    }
+    return true;
+  }
+  bool key(const std::string& name) {
+    last_key = name;
+    return true;
+  }
+  bool start_object(size_t /*size*/) { return ++depth > 0; }
+  bool start_array(size_t /*size*/) { return ++depth > 0; }
+  bool end_object() { return depth-- > 0; }
+  bool end_array() { return depth-- > 0; }
+  static bool null() { return true; }
+  static bool boolean(bool /*value*/) { return true; }
+  static bool number_integer(int64_t /*value*/) { return true; }
+  static bool number_unsigned(uint64_t /*value*/) { return true; }
+  static bool string(const std::string& /*value*/) { return true; }
+  static bool binary(const Json::binary_t& /*value*/) { return true; }
+  static bool parse_error(size_t /*at*/, const std::string& /*token*/,
+                          const Json::exception& /*error*/) {
+    return false;
+  }
+
+  Json* object;
+  size_t depth = 0;
+  std::string last_key;
+};
 
 bool is_utf8(const std::string& text) {
   using Json = nlohmann::json;
@@ -107,6 +143,14 @@ class RowTable::Delimited {
       header_.pop_back();
     }
     DROVER_CHECK(check_text(header_));
+    if (const auto number = std::ranges::find_if(
+            header_,
+            [](const std::string& one) { return parse_integer<int64_t>(one).has_value(); });
+        number != header_.end()) {
+      warn(fmt::format(
+          "the heading {} looks like a value; the first line names the columns, and is not run",
+          *number));
+    }
     return table_->set_columns(header_);
   }
 
@@ -199,7 +243,11 @@ Result<> RowTable::read_json_lines(std::string_view text) {
                   "a row may take {}, and have {} brackets; put its data in a file",
                   format_size(limits::kRow), kMostBrackets);
     }
-    const nlohmann::json object = nlohmann::json::parse(line, nullptr, false);
+    nlohmann::json object = nlohmann::json::parse(line, nullptr, false);
+    if (object.is_object() && std::ranges::any_of(object, &nlohmann::json::is_number_float)) {
+      NumberSpellings spellings{&object};
+      nlohmann::json::sax_parse(line, &spellings);
+    }
     return object.is_discarded()
                ? fail(Fault::malformed,
                       "it is not valid JSON in UTF-8; each row is one object on one line")

@@ -87,6 +87,12 @@ def _prepared(line: Mapping[str, Any], files: ExitStack) -> dict[str, Any]:
         # A file may hold far more rows than a line.
         path = os.path.join(files.enter_context(tempfile.TemporaryDirectory()), "rows.jsonl")
         with open(path, "w", encoding="ascii") as rows:
-            rows.writelines(map(json_line, job["each"]))
+            rows.writelines(map(_row_line, job["each"]))
         job["each"] = path
     return job
+
+
+def _row_line(row: object) -> str:
+    if not isinstance(row, Mapping):
+        raise TypeError(f"a row maps columns to values, as in {{'sample': {row!r}}}")
+    return json_line(row)

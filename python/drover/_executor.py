@@ -42,6 +42,8 @@ class Executor(concurrent.futures.Executor):
         **options: Any,
     ) -> None:
         check_options(options)
+        if "max_running" in options:
+            raise TypeError("max_running limits the jobs of one map, so give it to map()")
         json_line(options)  # A value of the wrong type is best reported where it was given.
         words = [python] if isinstance(python, (str, os.PathLike)) else python
         self._options = options

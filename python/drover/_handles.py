@@ -99,9 +99,9 @@ class Job(_Handle, HasId):
     def script(self) -> str:
         return self._command.text("script", self.id)
 
-    def resubmit(self) -> Job:
+    def resubmit(self, **options: Any) -> Job:
         """Submits the same work as a new job."""
-        return Job(self._command, self._ask("resubmit", {})[0]["id"])
+        return Job(self._command, self._ask("resubmit", options)[0]["id"])
 
 
 class Campaign(_Handle):

@@ -34,6 +34,9 @@ class Outcome(NamedTuple):
 
 
 def check_options(options: Mapping[str, Any]) -> None:
+    for key in ("max_workers", "initializer", "mp_context"):
+        if key in options:
+            raise TypeError(f"an Executor has no pool, and no {key!r}; map() takes max_running")
     for key in _OWN_KEYS:
         if key in options:
             raise TypeError(f"an Executor cannot take {key!r}, since it makes its own jobs")
@@ -102,18 +105,19 @@ class Spool:
         }
         if options.get("output") is None and options.get("output_log") is None:
             line["output"] = f"{here}/output-{{index}}"
+        elif "{" not in str(options.get("output")):
+            # Each submission would otherwise empty the file that the earlier ones wrote to.
+            line["append"] = True
         return line
 
     def outcome(self, number: int, status: Status) -> Outcome:
         """Reads what became of a task whose job has ended."""
         # If the job ended in any other way, a result can only be that of an earlier attempt.
         if status["reason"] == "exited" and status["exit_code"] in (0, _worker.RAISED):
-            try:
-                with open(self.path(f"result-{number}"), "rb") as file:
-                    result = file.read()
-            except FileNotFoundError:
-                pass
-            else:
+            result = b""
+            with suppress(FileNotFoundError), open(self.path(f"result-{number}"), "rb") as file:
+                result = file.read()
+            if result:
                 return _unpickle(result, status["id"])
         return Outcome([], JobError(status, self._end_of_output(number)))
 

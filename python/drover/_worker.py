@@ -86,6 +86,9 @@ def _pickle_error(error: BaseException) -> tuple[bytes | None, str]:
 def main() -> int:
     _import_cloudpickle()
     folder = os.environ["DROVER_SCRATCH"]
+    result = os.path.join(folder, RESULT)
+    # If the job is killed, a missing result would count as undelivered, and be kept on the node.
+    open(result, "wb").close()
     values: list[object] = []
     error: BaseException | None = None
     try:
@@ -95,7 +98,6 @@ def main() -> int:
     pickled, unpicklable = _pickle_values(values)
     if unpicklable is not None:
         error = unpicklable
-    result = os.path.join(folder, RESULT)
     # A full disk must not leave half a result.
     with open(result + ".new", "wb") as file:
         pickle.dump((pickled, None if error is None else _pickle_error(error)), file)

@@ -228,6 +228,11 @@ class Explainer {
       result_.forecast = "it depends on other jobs";
       return;
     }
+    if (awaited.empty() && status().array && spec().may_delay_retries()) {
+      result_.cause = "Its members wait for their next try; ask about one of them to see how long.";
+      result_.forecast = "each member has a time of its own";
+      return;
+    }
     result_.cause = awaited.empty() ? "Its wait is just ending."
                                     : fmt::format("It waits for {}.", join(awaited, ", and for "));
     if (depends_on_others) {

@@ -147,7 +147,7 @@ struct ChangeHandler {
   [[nodiscard]] Result<NextStep> prepare(const Retry& request) const {
     DROVER_CHECK(check_host(caller->host, *config, *reader));
     DROVER_TRY(RetryOrder order,
-               prepare_retry(*caller, request, *config, Reader(store->snapshot())));
+               prepare_retry(*caller, request, *config, Reader(store->snapshot()), now));
     const auto is_anothers = [&](const RetryOrder::Part& part) {
       return part.who.user != caller->user;
     };

@@ -19,11 +19,12 @@ constexpr StateSet kUnsuccessful = {State::failed, State::cancelled};
 class RetryPlanner {
  public:
   RetryPlanner(const Caller& caller, const Retry& request, const Policy& policy,
-               const Reader& reader)
+               const Reader& reader, Time now)
       : caller_(&caller),
         request_(&request),
         policy_(&policy),
         reader_(&reader),
+        now_(now),
         changer_(request.changes, policy, reader) {}
 
   Result<RetryOrder> plan() && {
@@ -64,6 +65,11 @@ class RetryPlanner {
         ranges, [](const JobRange& one) { return !one.members && !one.id.index; });
     if (is_for_failures_ && is_whole && status.states().contains(State::cancelled)) {
       to_look_at_.insert(job.number);
+      if (!ranges.empty() && status.outcome.reason == Reason::dependency) {
+        why_skipped_ =
+            fmt::format("job {} was skipped, since {}; retry that job, and this one comes back",
+                        value_of(job.number), status.outcome.detail);
+      }
     }
     const Test is_selected = [&](std::optional<MemberIndex> index, const JobStatus& one) {
       return (!index || is_in_ranges(*index, ranges)) && meets(one, states, filter.reasons);
@@ -199,6 +205,11 @@ class RetryPlanner {
                   "the queue of job {0} is gone; use 'drover resubmit --queue NAME {0}'",
                   value_of(job.number));
     }
+    if (spec.start_before && *spec.start_before <= now_) {
+      return fail(Fault::wrong_state,
+                  "the latest start of job {0} has passed; use 'drover resubmit {0}'",
+                  value_of(job.number));
+    }
     if (spec.command.is_interactive) {
       return fail(Fault::unsupported, "job {} was interactive, and cannot run again; leave it out",
                   value_of(job.number));
@@ -212,6 +223,9 @@ class RetryPlanner {
   }
 
   Result<RetryOrder> order() {
+    if (targets_.empty() && !why_skipped_.empty()) {
+      return fail(Fault::wrong_state, "{}", why_skipped_);
+    }
     if (targets_.empty()) {
       return fail(Fault::wrong_state, "{}",
                   is_for_failures_
@@ -233,9 +247,11 @@ class RetryPlanner {
   const Retry* request_;
   const Policy* policy_;
   const Reader* reader_;
+  Time now_;
   RequestChanger changer_;
   bool is_for_failures_ = false;
   size_t revivals_ = 0;
+  std::string why_skipped_;  ///< About one of the jobs that were named.
   std::map<JobNumber, Target> targets_;
   std::set<JobNumber> to_look_at_;  ///< Jobs that may have been skipped for one of the targets.
 };
@@ -243,9 +259,9 @@ class RetryPlanner {
 }  // namespace
 
 Result<RetryOrder> prepare_retry(const Caller& caller, const Retry& request,
-                                 const ServerConfig& config, const Reader& reader) {
+                                 const ServerConfig& config, const Reader& reader, Time now) {
   DROVER_CHECK(RequestChanger::check(request.changes));
-  return RetryPlanner(caller, request, config.policy, reader).plan();
+  return RetryPlanner(caller, request, config.policy, reader, now).plan();
 }
 
 }  // namespace drover

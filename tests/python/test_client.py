@@ -215,3 +215,8 @@ def test_a_name_that_means_nothing_finds_nothing(client, name):
     with pytest.raises(drover.DroverError):
         client.campaign(name)
     bystander.cancel()
+
+
+def test_rows_without_columns_are_refused():
+    with pytest.raises(TypeError, match="maps columns"):
+        drover.Client().sweep(["a", "b"], ["true"])

@@ -202,7 +202,7 @@ def test_the_temporary_folder_may_have_braces_but_no_colon(tmp_path, monkeypatch
         ({"time": "1s"}, lambda: threading.Event().wait(), "time_limit"),
         ({"mem": "64M"}, lambda: (b"x" * 2**28, threading.Event().wait()), "memory_limit"),
         ({}, lambda: os.kill(os.getpid(), 9), "signalled"),
-        ({}, lambda: os._exit(0), "stage_out"),
+        ({}, lambda: os._exit(0), "exited"),
         ({"python": "no-such-python"}, abs, "bad_command"),
     ],
 )
@@ -280,3 +280,19 @@ def test_many_threads_can_submit(executor):
     with concurrent.futures.ThreadPoolExecutor(4) as threads:
         results = threads.map(lambda n: executor.submit(abs, -n).result(), range(12))
         assert list(results) == list(range(12))
+
+
+def test_one_log_keeps_what_every_call_printed(tmp_path):
+    log = tmp_path / "calls.log"
+    with drover.Executor(output_log=str(log)) as executor:
+        for number in range(3):
+            executor.submit(print, number).result()
+        list(executor.map(print, [3, 4]))
+    assert sorted(log.read_text().split()) == ["0", "1", "2", "3", "4"]
+
+
+def test_a_call_that_is_killed_leaves_nothing_on_its_node():
+    with drover.Executor() as executor:
+        future = executor.submit(lambda: os.kill(os.getpid(), 9))
+        assert isinstance(future.exception(), drover.JobError)
+        assert future.job().status()["undelivered"] is None

@@ -44,13 +44,13 @@ void Oracle::check_launch(const SimulatedNode& node, const LaunchOrder& order, T
   lifecycle::start_launched(status);
   ensure(status.attempts >= order.attempt.number, "attempt {} was launched before it was durable",
          name);
-  const JobSpec spec = store_->definition(id.number).value().spec;
+  const JobDefinition job = store_->definition(id.number).value();
+  // A member that was running when its array was altered goes on as it began.
+  const JobSpec spec = status.keeps_revision ? store_->as_of(job, status.revision).spec : job.spec;
   ensure(spec.rerunnable || status.losses == 0, "job {} is not rerunnable, and ran again", name);
-  licences_by_job_[id.number] = footprint_of(spec.resources).licences;
-  // A launch may arrive after the server has given up on it, and the job may have changed since. A
-  // running member also keeps the queue that its array had.
-  if (is_on_node(status.state) && status.attempts == order.attempt.number &&
-      !status.keeps_revision) {
+  licences_by_attempt_[order.attempt] = footprint_of(spec.resources).licences;
+  // A launch may arrive after the server has given up on it, and the job may have changed since.
+  if (is_on_node(status.state) && status.attempts == order.attempt.number) {
     check_queue_and_node(node, order, spec);
   }
   if (is_on_node(status.state) || store_->definition(id.number)->dependencies_revision == 0) {
@@ -106,7 +106,7 @@ void Oracle::check_what_executes() const {
         const auto [found, is_new] = executing.try_emplace(attempt.job, attempt.number);
         ensure(found->second == attempt.number, "two attempts of job {} run at once",
                to_string(attempt.job));
-        licences += is_new ? licences_by_job_.at(attempt.job.number) : NamedAmounts{};
+        licences += is_new ? licences_by_attempt_.at(attempt) : NamedAmounts{};
       }
     }
   }

@@ -51,7 +51,7 @@ class Oracle {
   const std::list<SimulatedNode>* nodes_;
   NamedAmounts licences_;
   std::map<JobNumber, std::string> acknowledged_;
-  std::map<JobNumber, NamedAmounts> licences_by_job_;
+  std::map<AttemptId, NamedAmounts> licences_by_attempt_;
   std::set<std::pair<AttemptId, std::string>> launched_;
   std::set<std::pair<AttemptId, std::string>> ready_;
   std::set<JobNumber> forced_;

@@ -88,6 +88,7 @@ void Simulation::run() {
     // A job that is skipped in the very moment of a retry needs another one.
     for (const char* campaign : {"odd", "even"}) {
       call(Retry{{.filter = {.campaign = campaign}}});
+      deliver_all_messages();
     }
     run_without_faults();
   }

@@ -126,7 +126,10 @@ call("removeReservation", name="course")
 sweep = {"step": "check", "command": ["test", "{n}", "=", "1"], "each": [{"n": 1}, {"n": 2}], "campaign": "june"}
 after = {"step": "sum", "command": ["true"], "after_ok": "check", "campaign": "june"}
 last, array = call("submitJobs", [after, sweep])["ids"]
-assert call("awaitJobs", campaign="june")["live"] == 0
+assert call("awaitJobs", campaign="june") == {"ended": 2, "live": 0}
+assert send("awaitJobs", None, token, {"campaign": "typo"}).status == 404
+assert [job["id"] for job in call("listJobs", campaign="june", reason="exited")["jobs"]] == [array]
+assert call("listJobs", campaign="june", reason="memory_limit")["jobs"] == []
 assert [job["row"] for job in call("listMembers", id=array, state="failed")["jobs"]] == [{"n": "2"}]
 assert [job["id"] for job in call("listJobs", campaign="june", name_pattern="s?m")["jobs"]] == [last]
 causes = [cause["text"] for cause in call("summariseJobs", campaign="june")["causes"]]

@@ -130,6 +130,16 @@ Result<ListJobs> query_in(const ApiCall& call) {
   return query;
 }
 
+/// The server has checked the reasons of plain jobs. Those of an array are its members'.
+Result<bool> has_ended_for(const std::vector<Reason>& reasons, const JobView& job,
+                           const ApiCall& call) {
+  if (reasons.empty() || !is_whole_array(job)) {
+    return true;
+  }
+  return call.ask<JobSummary>(Summarise{with_ended({{{job.id}}, {.reasons = reasons}})})
+      .map([](const JobSummary& summary) { return summary.jobs.total() > 0; });
+}
+
 Result<HttpResponse> list_jobs(const ApiCall& call) {
   DROVER_TRY(ListJobs query, query_in(call));
   DROVER_TRY(const uint64_t limit, call.number("limit", kUsualPage, 1, kLargestPage));
@@ -140,7 +150,8 @@ Result<HttpResponse> list_jobs(const ApiCall& call) {
     for (const JobRow& row : page.jobs) {
       DROVER_TRY(const JobView job, row.unpack());
       // An array goes by its own state here, and /members gives those of its members.
-      if (query.states.contains(job.status.state)) {
+      DROVER_TRY(const bool has_reason, has_ended_for(query.reasons, job, call));
+      if (query.states.contains(job.status.state) && has_reason) {
         jobs.push_back(json::job(job, call.client().server_name()));
       }
     }

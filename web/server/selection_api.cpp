@@ -22,10 +22,16 @@ Result<JobSelection> selection_in(const ApiCall& call) {
   return kept_to(call.caller().user, std::move(selection));
 }
 
+/// A name that is mistyped must not look like work that is done.
+tl::unexpected<Error> no_match() {
+  return fail(Fault::unknown_job, "no job meets that selection; GET /jobs?all=true lists them");
+}
+
 Result<HttpResponse> summarise_jobs(const ApiCall& call) {
   DROVER_TRY(const JobSelection selection, selection_in(call));
   DROVER_TRY(const JobSummary summary, call.ask<JobSummary>(Summarise{with_ended(selection)}));
-  return HttpResponse{json::summary(summary)};
+  return summary.jobs.total() == 0 ? no_match()
+                                   : Result<HttpResponse>(HttpResponse{json::summary(summary)});
 }
 
 Result<HttpResponse> retry_jobs(const ApiCall& call) {
@@ -80,6 +86,11 @@ Result<HttpResponse> await_selection(const ApiCall& call) {
   DROVER_TRY(const uint64_t seconds, call.number("timeout", kLongestSeconds, 0, kLongestSeconds));
   DROVER_TRY(const bool is_for_any, call.flag("any"));
   const Arrays arrays = goes_by_member(selection.filter) ? Arrays::by_member : Arrays::whole;
+  DROVER_TRY(const std::vector<JobId> all,
+             selected_ids(call.client(), with_ended(selection), arrays));
+  if (all.empty() && !goes_by_member(selection.filter)) {
+    return no_match();
+  }
   selection.filter.states = selection.filter.states & kLiveStates;
   DROVER_TRY(const std::vector<JobId> ids, selected_ids(call.client(), selection, arrays));
   // Its waits end with its connection, and the call's own is used again.
@@ -88,11 +99,14 @@ Result<HttpResponse> await_selection(const ApiCall& call) {
   EndWatcher watcher(client);
   std::ranges::for_each(ids, std::bind_front(&EndWatcher::add, &watcher));
   size_t live = ids.size();
+  const size_t total = std::max(all.size(), live);
+  // Without ids, a job that ended long ago would be the answer every time.
+  const size_t live_before = selection.named.empty() ? live : total;
   for (const os::SteadyTime deadline = os::steady_now() + std::chrono::seconds(seconds);
-       live > 0 && (!is_for_any || live == ids.size()) && os::steady_now() < deadline;) {
+       live > 0 && (!is_for_any || live == live_before) && os::steady_now() < deadline;) {
     DROVER_CHECK(watcher.wait({}, deadline, [&](const JobView& /*job*/) { --live; }));
   }
-  return HttpResponse{json::Object().add("ended", ids.size() - live).add("live", live).text()};
+  return HttpResponse{json::Object().add("ended", total - live).add("live", live).text()};
 }
 
 }  // namespace

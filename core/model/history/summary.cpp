@@ -38,7 +38,7 @@ void take_quantiles(std::vector<float>& samples, Use& use) {
 /// What to ask for, before it is rounded.
 double with_room(const Use& use) {
   constexpr double kRoom = 1.2;
-  return use.was_cut_short ? 2 * use.asked.value_or(use.highest) : use.highest * kRoom;
+  return std::max(use.was_cut_short ? 2 * use.asked.value_or(use.highest) : 0, use.highest * kRoom);
 }
 
 std::string cause_of_failure(const Cause& cause) {

@@ -90,9 +90,8 @@ const ExitRule* exit_rule_for(const Outcome& outcome, const JobSpec& spec) {
   if (outcome.reason != Reason::exited && outcome.reason != Reason::signalled) {
     return nullptr;
   }
-  const int32_t ending = outcome.reason == Reason::signalled
-                             ? ExitRule::kSignalled + outcome.signal.value_or(0)
-                             : outcome.exit_code.value_or(-1);
+  const int32_t ending =
+      outcome.signal ? ExitRule::kSignalled + *outcome.signal : outcome.exit_code.value_or(-1);
   const auto rule = std::ranges::find_if(spec.exit_rules, [&](const ExitRule& one) {
     return std::ranges::count(one.endings, ending) > 0;
   });

@@ -49,11 +49,22 @@ TEST_CASE("a retry brings back what was skipped, and survives a crash") {
   CHECK(cluster.ok("sort ran") == "end\ntwo a\ntwo b\ntwo c");
 }
 
+TEST_CASE("wait goes on for a job that is retried while it waits for another") {
+  const Cluster cluster;
+  cluster.ok(
+      R"(drover submit -- sh -c '[ $DROVER_ATTEMPT = 2 ] && await second'; drover submit -- await first)");
+  REQUIRE(cluster.reaches("1", "failed"));
+  cluster.ok(
+      "drover wait 1 2 & drover why 2; drover retry 1; touch first; drover wait 2; drover why 1; "
+      "touch second; wait $!");
+}
+
 TEST_CASE("a job stays skipped while another of its parents has still failed") {
   const Cluster cluster;
   cluster.ok(
       "drover submit -- test -e a; drover submit -- test -e b; drover submit --after-ok 1,2 -- "
       "true; ! drover wait 3");
+  CHECK_THAT(cluster.refused("drover retry 3"), Contains("was skipped") && Contains("to succeed"));
   cluster.ok("touch a b; drover retry 1 && drover wait 1");
   CHECK(cluster.state("3") == "cancelled");
   cluster.ok("drover retry 2 && drover wait 3");

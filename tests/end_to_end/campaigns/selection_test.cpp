@@ -41,6 +41,22 @@ TEST_CASE("a range or a state picks members out of an array") {
              Contains(R"("cancelled":998)") && Contains(R"("succeeded":2)"));
 }
 
+TEST_CASE("a selection of ended members never changes the live ones") {
+  const Cluster cluster;
+  cluster.ok("drover submit --array 1-4%2 -- sh -c '[ $DROVER_ARRAY_INDEX != 1 ] && await go'");
+  REQUIRE(cluster.reaches("1[3]", "running"));
+  for (const std::string command :
+       {"cancel", "hold", "release", "requeue", "boost", "alter --mem 1G"}) {
+    for (const char* selection :
+         {" --reason exited", " --reason memory_limit", " 1 --state failed"}) {
+      CHECK_THAT(cluster.refused("drover " + command + selection),
+                 Contains("jobs that have ended"));
+    }
+  }
+  cluster.write("go", "");
+  CHECK_THAT(cluster.ended("1").at("members"), Contains(R"("succeeded":3)"));
+}
+
 TEST_CASE("wait can return at the first end, at each end, or at a timeout") {
   const Cluster cluster;
   cluster.ok("drover submit -- await go; drover submit --array 1-2 -- true");

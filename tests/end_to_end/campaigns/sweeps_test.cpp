@@ -19,7 +19,7 @@ TEST_CASE("a sweep's values reach the command as arguments and variables, and ne
         "<$(touch x); {index}><k=2><{k}><{print $1}><$(touch x); {index}>");
   CHECK(cluster.ok("drover logs '1[3]'") == "<two\nlines><k=><{k}><{print $1}><two\nlines>");
   CHECK_FALSE(cluster.exists("x"));
-  CHECK(cluster.job("1[1]").at("row") == R"({"sample_id":"a, \"b\"","k":"1"})");
+  CHECK(cluster.job("1[1]").at("row") == R"({"k":"1","sample_id":"a, \"b\""})");
 }
 
 TEST_CASE("a table gives the same rows however it was saved") {
@@ -36,6 +36,16 @@ TEST_CASE("a table gives the same rows however it was saved") {
   }
 }
 
+TEST_CASE("a table's values keep their spelling") {
+  const Cluster cluster;
+  const auto first_row = [&](const std::string& table) {
+    cluster.write("table", table);
+    return cluster.job(cluster.ok("drover submit --hold --each table -- true") + "[1]").at("row");
+  };
+  CHECK(first_row(R"({"v":1.10,"w":[1.5]})") == R"({"v":"1.10","w":"[1.5]"})");
+  CHECK(first_row("a\tb, c, d\n5\" disk\tx,y\n") == R"({"a":"5\" disk","b_c_d":"x,y"})");
+}
+
 TEST_CASE("a bad table is refused with the cause, and nothing is queued") {
   const Cluster cluster;
   const auto refusal = [&](const std::string& table, const std::string& rest) {
@@ -45,11 +55,18 @@ TEST_CASE("a bad table is refused with the cause, and nothing is queued") {
   CHECK_THAT(refusal("sample,k\na,1\n", "-- echo {smaple}"),
              Contains("smaple") && Contains("sample, k"));
   CHECK_THAT(refusal("a,b\n1,2\n3\n", "-- true"), Contains("row 2") && Contains("2 columns"));
+  CHECK_THAT(refusal("a\tb\n1\t\"x\n2\ty\n", "-- true"),
+             Contains("row 1: a quote is never closed"));
+  CHECK_THAT(refusal("a,b\n1,\"x\n2,\"y\"\n", "-- true"),
+             Contains("row 1: a quote is out of place"));
+  CHECK_THAT(refusal("a\n1\n", "--output-log a --output b -- true"), Contains("--output-log"));
   CHECK_THAT(refusal("a,b\n", "-- true"), Contains("no rows"));
   CHECK_THAT(refusal("a\n\xE9\n", "-- true"), Contains("UTF-8"));
   CHECK_THAT(refusal("m\n1G\nlots\n", "--mem {m} -- true"), Contains("row 2") && Contains("lots"));
   CHECK_THAT(refusal("q\nbatch\n", "--queue {q} -- true"), Contains("same for all members"));
   CHECK_THAT(refusal("f\nx\nx\n", "--stage-out out:{f} -- true"), Contains("row 2"));
+  CHECK_THAT(refusal("f,n\n,1\n", "--output {f}/{index} -- true"), Contains("its f is empty"));
+  CHECK_THAT(refusal("a\n1\n", "--env a=2 -- true"), Contains("a is a column"));
   CHECK_THAT(refusal("f\nmissing\n", "--stage-in {f} -- true"), Contains("missing"));
   CHECK(cluster.ok("drover jobs --all --ids").empty());
 }
