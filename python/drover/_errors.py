@@ -22,8 +22,8 @@ class JobError(DroverError):
 
     def __str__(self) -> str:
         end = self.status["detail"]
-        if self.status["exit_code"] == 0 and self.status["undelivered"]:
-            end = f"gave no result: {self.status['undelivered']}"
+        if self.status["exit_code"] == 0:
+            end = f"gave no result: {self.status['undelivered'] or 'the call ended its process'}"
         text = f"job {self.status['id']} {end}"
         return f"{text}\nIts output ends with:\n{self.output}" if self.output else text
 
