@@ -1,7 +1,7 @@
 import { get } from "./api";
 import { badge, card, Child, facts, hint, html, meter, table, update } from "./dom";
 import { count, counted, duration, moment, now, percent, size } from "./format";
-import { actionButton, hasEnded, jobLink, jobPath, jobTable, noteOn, runTime, Verb } from "./job_parts";
+import { actionButton, hasEnded, jobLink, jobPath, jobTable, noteOn, rowText, runTime, Verb } from "./job_parts";
 import { Output } from "./output";
 import { Explanation, Job, JobEvent, JobPage } from "./types";
 import { link, View } from "./view";
@@ -37,6 +37,7 @@ function details(job: Job): HTMLElement {
     ["Account", job.account],
     ["Array", array ? jobLink(array) : null],
     ["Members", job.members && noteOn(job)],
+    ["Row", job.row && rowText(job.row)],
     ["Asks for", [counted(job.nodes, "node"), counted(job.cores ?? 0, "core"), job.gpus && counted(job.gpus, "GPU")].filter(Boolean).join(", ")],
     ["Nodes", hosts.length > 0 && html("span", {}, ...hosts, job.hosts.length > 20 && "…")],
     ["Attempts", job.attempts > 1 && count(job.attempts)],

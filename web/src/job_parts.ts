@@ -41,7 +41,7 @@ export function jobTable(jobs: Job[], first?: (job: Job) => Child): HTMLElement 
     return [
       ...(first ? [first(job)] : []),
       jobLink(job.id),
-      job.name,
+      job.row ? `${job.name} (${rowText(job.row)})` : job.name,
       job.user,
       job.queue,
       badge(job.state),
@@ -79,4 +79,10 @@ export function actionButton(view: View, verb: Verb, chosen: () => string[], onD
     return `${done} ${counted(ids.length, "job")}`;
   };
   return html("button", { type: "button", class: verb === "cancel" && "danger", click: () => view.act(carryOut) }, label);
+}
+
+export function rowText(row: Record<string, string>): string {
+  return Object.entries(row)
+    .map(([column, value]) => `${column}=${value}`)
+    .join(" ");
 }

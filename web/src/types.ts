@@ -69,6 +69,7 @@ export interface Job {
   gpus: number | null;
   time_limit: number | null;
   members: StateCounts | null;
+  row: Record<string, string> | null;
   attempts: number;
   hosts: string[];
   submitted: number;
