@@ -6,6 +6,7 @@
 #include "client/connection/selection.hpp"
 #include "client/options/resubmission.hpp"
 #include "client/text/terminal.hpp"
+#include "core/base/text.hpp"
 
 namespace drover::frontend {
 

@@ -88,8 +88,8 @@ class Job {
 
   void revive_members(const JobRetry& retry, Step& step);
   /// Keeps the record of the last attempt, and makes the job or member pending.
-  void revive(const JobId& id, JobStatus& job, const Revival& revival, bool holds,
-              Step& step) const;
+  static void revive(const JobId& id, JobStatus& job, const Revival& revival, bool holds,
+                     Step& step);
   /// Makes the array's own outcome that of a live array again.
   void reopen_array(const JobRetry& retry);
   /// What the job or member may ask for next, if it is to get more memory after a kill for that.

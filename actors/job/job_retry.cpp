@@ -21,8 +21,7 @@ bool may_be_retried(const JobStatus& job) {
 
 }  // namespace
 
-void Job::revive(const JobId& id, JobStatus& job, const Revival& revival, bool holds,
-                 Step& step) const {
+void Job::revive(const JobId& id, JobStatus& job, const Revival& revival, bool holds, Step& step) {
   Retried& counts = step.retry_done.value().counts;
   ++(job.outcome.reason == Reason::dependency ? counts.restored : counts.retried);
   if (job.started) {

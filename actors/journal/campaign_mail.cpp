@@ -55,8 +55,9 @@ std::optional<Notice> CampaignMail::on_commit(Commit& commit, Time now, BatchBui
   const bool is_last = commit.released && --campaign.live_jobs == 0;
   const bool mails_end = is_last && record.mail.on_end;
   // A hold for failures stops the campaign, so its owner must always hear of that.
-  if (commit.is_mailed &&
-      !(status.array && status.array->is_held_for_failures && !commit.released)) {
+  const bool is_held_for_failures =
+      status.array && status.array->is_held_for_failures && !commit.released;
+  if (commit.is_mailed && !is_held_for_failures) {
     const bool is_start = is_on_node(status.state);
     const bool is_wanted =
         is_start || !commit.released ||

@@ -224,7 +224,7 @@ Result<> check_least_row(const QueueConfig& queue, const JobSpec& spec) {
   if (!spec.varies_by_row()) {
     return {};
   }
-  JobSpec least{
+  const JobSpec least{
       .resources = spec.sweep->least.applied_to(spec.resources),
       .time_limit = spec.sweep->least.time_limit ? spec.sweep->least.time_limit : spec.time_limit,
       .rerunnable = spec.rerunnable,

@@ -7,7 +7,7 @@
 
 namespace drover::frontend {
 
-std::span<pollfd> IdInput::descriptors() { return {descriptor_.get(), size_t{0}}; }
+std::span<pollfd> IdInput::descriptors() { return {}; }
 
 Result<> IdInput::read() {
   is_open_ = false;

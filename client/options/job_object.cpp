@@ -72,6 +72,14 @@ void name_after_step(std::vector<ChosenOption>& choices) {
   }
 }
 
+Result<> check_table(const Json* each, bool is_each_line) {
+  if (each != nullptr && !each->is_string() && (is_each_line || !each->is_array())) {
+    return fail(Fault::invalid,
+                R"("each" must be a path or a list of objects, and "each_line" a path)");
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<> check_keys_are_unique(std::string_view text, const Json& parsed) {
@@ -167,10 +175,7 @@ Result<JobObject> read_job_object(const Json& job, const std::vector<ChosenOptio
     return fail(Fault::invalid,
                 R"(a job needs either "command", or "script" with optional "args")");
   }
-  if (each != nullptr && !each->is_string() && (is_each_line || !each->is_array())) {
-    return fail(Fault::invalid,
-                R"("each" must be a path or a list of objects, and "each_line" a path)");
-  }
+  DROVER_CHECK(check_table(each, is_each_line));
   name_after_step(choices);
   choices.insert(choices.begin(), defaults.begin(), defaults.end());
   return JobObject{std::move(command),

@@ -169,6 +169,7 @@ Result<Submit> resubmission_of(Client& client, const JobRange& range,
   DROVER_CHECK(add_attachments(client, job, draft));
   DROVER_CHECK(apply(choices, draft, submitter));
   std::vector<std::string> replaced;
+  replaced.reserve(choices.size());
   for (const ChosenOption& choice : choices) {
     replaced.emplace_back(choice.option->traits.resource);
   }

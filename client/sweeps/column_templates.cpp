@@ -32,7 +32,7 @@ Result<std::string> placeholder_for(std::string_view name, std::span<const std::
   if (const std::string column = column_name(name); std::ranges::count(columns, column) > 0) {
     return fmt::format("{{={}}}", column);
   }
-  const std::string written = fmt::format("{{{}}}", name);
+  std::string written = fmt::format("{{{}}}", name);
   if (validate_template(written)) {
     return written;
   }

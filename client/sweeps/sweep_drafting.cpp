@@ -18,7 +18,8 @@ namespace {
 /// never become part of that text, so the shell is given the column's variable in its place.
 std::string with_variables_for_columns(std::string argument) {
   for (const std::string& column : columns_in(argument)) {
-    argument = replace_all(argument, "{=" + column + "}", fmt::format(R"('"${}"')", column));
+    argument =
+        replace_all(argument, fmt::format("{{={}}}", column), fmt::format(R"('"${}"')", column));
   }
   return argument;
 }
@@ -58,6 +59,7 @@ class RowRequests {
   Result<OwnRequest> of(const std::vector<std::string>& row) {
     constexpr size_t kMostRemembered = 10'000;
     std::vector<std::string> values;
+    values.reserve(draft_->row_options.size());
     for (const RowOption& option : draft_->row_options) {
       values.push_back(
           fill_template(with_row(option.value, submitter_->table.value().columns, row), {}));

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
@@ -62,9 +63,9 @@ Result<> check(const AttemptResult& result) {
 Result<> check(const Heartbeat& heartbeat) {
   for (const UsageReport& report : heartbeat.usage) {
     DROVER_CHECK(validate(report.usage));
-    // This form also refuses what is not a number.
-    if (const auto& [cores, memory] = report.present_use;
-        !(cores >= 0 && cores <= limits::kCores && memory.count <= limits::kAmount)) {
+    if (const auto& [cores, memory] = report.present_use; std::isnan(cores) || cores < 0 ||
+                                                          cores > limits::kCores ||
+                                                          memory.count > limits::kAmount) {
       return fail(Fault::invalid, "a job cannot be using that much");
     }
   }

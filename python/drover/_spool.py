@@ -88,7 +88,7 @@ class Spool:
     def array(self, numbers: Iterable[int], options: Mapping[str, Any]) -> dict[str, Any]:
         """Returns the line for `drover submit --from` that runs these tasks."""
         here = self._folder.replace("{", "{{")
-        line = {
+        line: dict[str, Any] = {
             **options,
             "command": [*self._python, "-c", _START],
             "array": _ranges(numbers),
