@@ -455,9 +455,12 @@ void Job::cancel_all(const Outcome& why, std::optional<Duration> grace, Step& st
   if (states == kAllStates ||
       (has_live_untouched && tally.untouched > 0 && states.contains(tally.untouched_state))) {
     tally.untouched_state = State::cancelled;
-    status_.outcome.reason = why.reason;
-    status_.outcome.detail = why.detail;
-    // Untouched members that were cancelled earlier stay as they were.
+    // Untouched members that were cancelled earlier keep their cause, which is the array's unless
+    // they have a detail of their own.
+    if (has_live_untouched || tally.untouched == 0 || !tally.skip_detail.empty()) {
+      status_.outcome.reason = why.reason;
+      status_.outcome.detail = why.detail;
+    }
     status_.outcome.skip = has_live_untouched ? why.skip : status_.outcome.skip;
     step.changed = true;
   }

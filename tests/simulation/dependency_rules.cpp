@@ -135,7 +135,8 @@ void DependencyRules::check_skips_were_due(JobNumber job) const {
     ensure(!is_skipped(store_->status(part).value()) ||
                !std::ranges::all_of(dependencies_of(part),
                                     [&](const Dependency& one) { return is_met(one); }),
-           "job {} was skipped, though its dependencies were met", to_string(part));
+           "job {} was skipped ({}), though its dependencies were met", to_string(part),
+           store_->status(part).value().outcome.detail);
   }
 }
 
