@@ -157,6 +157,8 @@ class CommandLine {
     add_size(command, "--depth", scale_.depth, kMostJobs / 10, "Jobs in the smaller queue");
     add_size(command, "--agents", scale_.agents, kMostNodes / 10, "Agents in the smaller cluster");
     add_size(command, "--rounds", scale_.rounds, 99, "Times to measure everything");
+    add_size(command, "--deaths", scale_.deaths, 1000, "Leaders to end, in the part failover");
+    add_size(command, "--overload", scale_.overload_seconds, 1000, "Seconds of the part overload");
     command.add_option("--only", scale_.parts, "Measure just these")
         ->delimiter(',')
         ->check(CLI::IsMember(scale_parts()));

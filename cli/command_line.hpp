@@ -97,6 +97,7 @@ class CommandLine {
   void add_reserve();
   void add_host_options(CLI::App& command);
   void add_hosts();
+  void add_standbys(CLI::App& server);
   void add_keys();
   void add_audit_and_review();
 

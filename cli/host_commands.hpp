@@ -23,6 +23,7 @@ struct InitArgs {
 
 struct TokenArgs {
   HostRole role = HostRole::node;
+  bool is_for_server = false;
   bool runs_jobs = false;
   std::optional<std::string> user;
   uint32_t uses = 1;
@@ -32,6 +33,15 @@ struct TokenArgs {
 Result<Exit> init_server(const InitArgs& init, const HostArgs& host, Format format);
 Result<Exit> make_token(const TokenArgs& args, Format format);
 Result<Exit> join_cluster(const std::string& token, const HostArgs& host, Format format);
+Result<Exit> join_as_standby(const std::string& token, const std::optional<std::string>& address,
+                             const HostArgs& host, Format format);
+
+Result<Exit> list_servers(Format format);
+/// If no successor is named, it is any standby that is in step.
+Result<Exit> switch_leader(const std::optional<std::string>& successor, Format format);
+Result<Exit> remove_server(const std::string& name, Format format);
+/// Shows a new standby's progress, and returns once it is in step.
+Result<> await_standby(const std::string& name, Format format);
 
 /// Lists the keys, or revokes the one with this name.
 Result<Exit> keys(const std::optional<std::string>& revoked, Format format);

@@ -26,6 +26,16 @@ os::Path ClusterFolder::pid_file(Daemon daemon) const {
   return path_ / fmt::format("{}.pid", to_string(daemon));
 }
 
+bool ClusterFolder::is_replicated() const {
+  return os::facts_of(etcd_settings(), true).has_value();
+}
+
+void ClusterFolder::note_config_in_force() const {
+  std::error_code ignored;
+  std::filesystem::last_write_time(pid_file(Daemon::server).native(),
+                                   std::filesystem::file_time_type::clock::now(), ignored);
+}
+
 os::Path ClusterFolder::log_file(Daemon daemon) const {
   return path_ / fmt::format("{}.log", to_string(daemon));
 }

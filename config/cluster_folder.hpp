@@ -45,12 +45,19 @@ class ClusterFolder {
   /// Holds the pid of the web daemon, once that listens.
   [[nodiscard]] os::Path web_ready() const { return path_ / "web.ready"; }
   [[nodiscard]] os::Path keys() const { return path_ / "keys"; }
+  /// If this file exists, the server is one of those that etcd chooses the leader from.
+  [[nodiscard]] os::Path etcd_settings() const { return keys() / "etcd"; }
+  [[nodiscard]] bool is_replicated() const;
+  /// Holds the servers' addresses, as this host last heard them.
+  [[nodiscard]] os::Path known_servers() const { return path_ / "servers"; }
   [[nodiscard]] os::Path spool() const { return path_ / "spool"; }
   /// Holds a folder for each user, with output on its way to another host.
   [[nodiscard]] os::Path kept() const { return path_ / "kept"; }
   [[nodiscard]] os::Path door_socket() const { return path_ / kDoorSocket; }
   [[nodiscard]] os::Path pid_file(Daemon daemon) const;
   [[nodiscard]] os::Path log_file(Daemon daemon) const;
+  /// Keeps `drover up` from warning that drover.toml is newer than the configuration in force.
+  void note_config_in_force() const;
 
   // The ZeroMQ addresses of the sockets in the folder. They go through an open descriptor of the
   // folder, to stay short, so they work only while a copy of this object lives.

@@ -86,6 +86,8 @@ std::vector<ProcessLimit> read_limits(TomlReader& file) {
 
 void read_posix_keys(TomlReader& file, HostSettings& host) {
   host.door_user = file.text("door_user").value_or("nobody");
+  host.listen = file.text("listen");
+  file.check("listen", host.listen ? validate_address(*host.listen) : Result<>{});
   host.submit_filter = full_path(file, "submit_filter");
   host.speaks_pbs_pro = file.flag("pbs_pro").value_or(false);
   host.binds_cores = file.flag("bind_cores").value_or(true);
@@ -186,7 +188,8 @@ Result<HostSettings> load_host_settings(const ClusterFolder& folder) {
   }
   if (os::kIsWindows) {
     refuse(file,
-           "door_user submit_filter pbs_pro bind_cores cgroup prologue epilogue checkpoint restart "
+           "door_user listen submit_filter pbs_pro bind_cores cgroup prologue epilogue checkpoint "
+           "restart "
            "script_time health_check health_interval inputs",
            "Windows does not have this; remove it");
     file.with_table("limits", [](TomlReader& table) {

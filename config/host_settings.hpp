@@ -26,6 +26,9 @@ struct ServerAddress {
   /// The gate listens on the two ports after those. Desktops and users' own machines connect to it
   /// as if it were the server.
   [[nodiscard]] ServerAddress gate() const { return {host, static_cast<uint16_t>(port + 2)}; }
+  /// With etcd, the servers talk to each other on the next port, and copy the store on the last.
+  [[nodiscard]] ServerAddress peers() const { return {host, static_cast<uint16_t>(port + 4)}; }
+  [[nodiscard]] ServerAddress transfers() const { return {host, static_cast<uint16_t>(port + 5)}; }
 };
 
 Result<> validate_address(std::string_view host);
@@ -47,6 +50,8 @@ struct HostSettings {
   std::string name;
   std::optional<ServerAddress> server;  ///< Absent in a personal cluster.
   std::string server_name;
+  /// Where a server that joined as a standby listens, in place of `listen` in drover.toml.
+  std::optional<std::string> listen;
   std::string door_user;
   std::optional<std::string> submit_filter;
   bool speaks_pbs_pro = false;
@@ -69,8 +74,10 @@ struct HostSettings {
   [[nodiscard]] bool is_shared() const { return server.has_value(); }
   /// Whether other users than the folder's owner use Drover on this host.
   [[nodiscard]] bool serves_others() const { return is_shared() && !user; }
-  [[nodiscard]] std::string server_endpoint(const ClusterFolder& folder, Port port) const {
-    return server ? server->endpoint(port) : folder.server_endpoint(port);
+  /// Where this host's server listens, given what drover.toml says.
+  [[nodiscard]] std::optional<ServerAddress> own_address(
+      std::optional<ServerAddress> configured) const {
+    return configured && listen ? ServerAddress{*listen, configured->port} : std::move(configured);
   }
 };
 

@@ -1,7 +1,7 @@
 add_folder(runtime USES core os planner config storage transport actors client
   EXCLUDE runtime/gate/ runtime/upkeep/)
-target_link_libraries(drover_runtime PUBLIC drover_daemon)
+target_link_libraries(drover_runtime PUBLIC drover_daemon PRIVATE PkgConfig::curl)
 
 add_program(drover-server runtime/server_main.cpp drover_runtime)
 add_program(drover-gate runtime/gate drover_daemon)
-add_program(drover-store runtime/upkeep drover_client drover_storage CLI11::CLI11)
+add_program(drover-store runtime/upkeep drover_runtime CLI11::CLI11)

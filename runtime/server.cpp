@@ -11,6 +11,8 @@
 #include "os/host.hpp"
 #include "runtime/gateway/gateway.hpp"
 #include "runtime/notify/notifier.hpp"
+#include "runtime/replication/shared_files.hpp"
+#include "runtime/replication/standby_loop.hpp"
 #include "runtime/requests/request_handler.hpp"
 #include "runtime/requests/submit_hosts.hpp"
 #include "runtime/requests/users.hpp"
@@ -44,24 +46,6 @@ void log_migration(uint64_t done, uint64_t total) {
   }
 }
 
-void adopt(Reconfiguration change, LiveConfig& config, ActorRegistry& registry) {
-  // The queues are spawned first, so that no lane can route a job to a queue that does not exist
-  // yet.
-  registry.adopt(change.config.policy);
-  if (change.config.text != config.get()->text && change.config.awaiting_restart.empty()) {
-    // 'drover up' compares this file's time with that of drover.toml, to see whether the
-    // configuration in force is out of date.
-    std::error_code ignored;
-    std::filesystem::last_write_time(config.path().parent_path() / "server.pid",
-                                     std::filesystem::file_time_type::clock::now(), ignored);
-  }
-  config.set(change.config);
-  registry.to_gateway(change.config.staff);
-  spdlog::info("{} changed or reloaded the configuration", change.receipt.caller.user);
-  registry.to_journal(
-      OverridesCommit{std::move(change.config.overrides), std::move(change.receipt)}, kAtOnce);
-}
-
 /// Lowers the calling thread's priority, so that scheduling gets the processors first.
 void lower_thread_priority() {
   constexpr int kNiceness = 5;
@@ -70,17 +54,17 @@ void lower_thread_priority() {
 }
 
 /// Starts a thread for each lane but the gateway's. A thread's number is its lane's value.
-void start_lanes(ActorRegistry& registry, const RequestHandler& handler, LiveConfig& config) {
+void start_lanes(ActorRegistry& registry, const RequestHandler& handler,
+                 const std::function<void(Reconfiguration)>& adopt) {
   for (uint8_t number = 0; number < value_of(RequestLane::gateway); ++number) {
     const RequestLane lane{number};
     const bool is_slow = lane == RequestLane::listing || lane == RequestLane::forecast;
-    registry.add_request_lane([&registry, &handler, &config, is_slow](ClientRequest request) {
+    registry.add_request_lane([&registry, &handler, adopt, is_slow](ClientRequest request) {
       if (is_slow) {
         lower_thread_priority();
       }
       for (NextStep& step : handler.serve(std::move(request), os::now())) {
-        take_step(std::move(step), registry,
-                  [&](Reconfiguration change) { adopt(std::move(change), config, registry); });
+        take_step(std::move(step), registry, adopt);
       }
     });
   }
@@ -88,22 +72,39 @@ void start_lanes(ActorRegistry& registry, const RequestHandler& handler, LiveCon
 
 class Server {
  public:
-  Server(ClusterFolder folder, ServerConfig config, std::string name, KeyPair own_key, KeyList keys,
-         int stop, rocksdb::Env* env)
+  /// `replica` is null unless the cluster uses etcd.
+  Server(ClusterFolder folder, ServerConfig config, const HostSettings& host, KeyPair own_key,
+         KeyList keys, int stop, rocksdb::Env* env, replication::Replica* replica)
       : folder_(std::move(folder)),
         config_(folder_.server_config(), std::move(config)),
-        name_(std::move(name)),
+        name_(host.server_name),
+        address_(host.own_address(config_.get()->listen)),
         own_key_(std::move(own_key)),
         keys_(
-            std::move(keys), [this](const KeyList& list) { return save_key_list(folder_, list); },
+            std::move(keys), [this](const KeyList& list) { return save_keys(list); },
             own_key_.secret_key),
         disk_(folder_.path(), config_.get()->disk_reserve),
         stop_(stop),
-        env_(env) {}
+        env_(env),
+        replica_(replica) {
+    if (replica_ != nullptr) {
+      keys_.lead_as(host.name);
+    }
+  }
+
+  /// Serves for as long as this server is the leader.
+  Result<> lead() {
+    last_start_ = os::steady_now();
+    const Result<Gateway::Ending> ending = serve(replica_->store());
+    if (replica_->failure().value_or(Error{}).fault == Fault::disk_full) {
+      disk_.drop_ballast();
+    }
+    return ending.map([](const Gateway::Ending& /*ended*/) {});
+  }
 
   Result<> run() {
     while (true) {
-      Result<Gateway::Ending> ending = serve();
+      Result<Gateway::Ending> ending = open_and_serve();
       if (!ending && (ending.error().fault == Fault::disk_full || !disk_.check_room({}))) {
         disk_.drop_ballast();
         ending = refuse_changes(ending.error());
@@ -129,6 +130,58 @@ class Server {
             .revision = kProtocolRevision};
   }
 
+  Result<> save_keys(const KeyList& list) {
+    // This runs on the gateway's thread, which must stay free to say what is wrong.
+    if (replica_ != nullptr && replica_->is_stalled()) {
+      return fail(Fault::wrong_state,
+                  "changes wait for a standby or for etcd; see 'drover server list'");
+    }
+    DROVER_CHECK(save_key_list(folder_, list));
+    return replica_ == nullptr ? Result<>{} : replica_->share({replication::kKeyListFile});
+  }
+
+  void adopt(Reconfiguration change, ActorRegistry& registry) {
+    // The queues are spawned first, so that no lane can route a job to a queue that does not exist
+    // yet.
+    registry.adopt(change.config.policy);
+    if (change.config.text != config_.get()->text && change.config.awaiting_restart.empty()) {
+      folder_.note_config_in_force();
+    }
+    config_.set(change.config);
+    registry.to_gateway(change.config.staff);
+    spdlog::info("{} changed or reloaded the configuration", change.receipt.caller.user);
+    if (replica_ != nullptr) {
+      replica_->set_least_copies(change.config.min_copies);
+      Batch batch;
+      replication::add_file(batch, replication::kConfigFile, change.config.text);
+      if (const Result<> shared = replica_->share({replication::kEtcdFile}, std::move(batch));
+          !shared) {
+        replica_->resign(shared.error());
+      }
+    }
+    registry.to_journal(
+        OverridesCommit{std::move(change.config.overrides), std::move(change.receipt)}, kAtOnce);
+  }
+
+  [[nodiscard]] ServerStatus status() const {
+    ServerStatus status{&usage_, &disk_, os::now()};
+    if (replica_ != nullptr) {
+      status.view_servers = [this] { return replica_->view(); };
+      status.hand_over = [this](const std::string& name) { return replica_->hand_over(name); };
+    }
+    return status;
+  }
+
+  Result<> commit_start(Store& store, Batch batch) {
+    using namespace replication;
+    if (replica_ == nullptr) {
+      return store.commit(batch);
+    }
+    replica_->set_least_copies(config_.get()->min_copies);
+    DROVER_CHECK(restore_file(folder_, store.latest(), kScribeFile));
+    return replica_->share({kKeyListFile, kEtcdFile, kConfigFile, kScribeFile}, std::move(batch));
+  }
+
   Result<> apply_overrides(const Reader& reader) {
     const std::shared_ptr<const ServerConfig> running = config_.get();
     Result<ServerConfig> config = parse_config(running->text, config_.path(), reader.overrides());
@@ -146,24 +199,28 @@ class Server {
     return {};
   }
 
-  Result<Gateway::Ending> serve() {
+  Result<Gateway::Ending> open_and_serve() {
     last_start_ = os::steady_now();
     DROVER_CHECK(check_store_is_there(folder_));
     DROVER_TRY(Store store, Store::open(folder_.store(), Store::Access::read_write, env_));
     DROVER_CHECK(migrate(store, folder_.store(), log_migration));
+    return serve(store);
+  }
+
+  Result<Gateway::Ending> serve(Store& store) {
     const Reader reader(store.latest());
-    const RequestHandler handler(store, config_, {&usage_, &disk_, os::now()});
+    const RequestHandler handler(store, config_, status());
     StoreMeta meta = reader.meta().value_or(StoreMeta{.cluster = random_id<ClusterId>()});
     meta.epoch = Epoch{value_of(meta.epoch) + 1};
     DROVER_CHECK(apply_overrides(reader));
     const std::shared_ptr<const ServerConfig> config = config_.get();
     // The sockets are opened before the recovery, so that hosts wait in the listen queue. Refused
     // connections would make them pause ever longer between tries.
-    Gateway gateway(folder_, *config, own_key_, keys_, welcome_for(meta));
+    Gateway gateway(folder_, *config, address_, own_key_, keys_, welcome_for(meta));
     DROVER_CHECK(gateway.listen({Port::agent, Port::door}));
     RecoveredState state =
         recover(reader, meta, policy_in_force(config->policy, reader), os::now());
-    DROVER_CHECK(store.commit(state.builder.close_batch()));
+    DROVER_CHECK(commit_start(store, state.builder.close_batch()));
     spdlog::info("start {}: recovered {} in {}", value_of(meta.epoch),
                  counted(state.live_jobs, "live job"),
                  format_duration(os::steady_now() - last_start_));
@@ -178,11 +235,12 @@ class Server {
     ActorRegistry registry(
         store, std::move(state), config->history,
         [&](const GatewayMessage& message) { gateway.post(message); },
-        [&] { ::eventfd_write(notice_event.get(), 1); });
+        [&] { ::eventfd_write(notice_event.get(), 1); }, replica_);
     const Notifier notifier(
         reader, config_, welcome_for(meta), notice_event,
-        [&](const NoticesHandled& handled) { registry.to_journal(handled, kAtOnce); });
-    start_lanes(registry, handler, config_);
+        [&](const NoticesHandled& handled) { registry.to_journal(handled, kAtOnce); }, replica_);
+    start_lanes(registry, handler,
+                [&](Reconfiguration change) { adopt(std::move(change), registry); });
     gateway.route(
         {[&](ClientRequest request) {
            const RequestLane lane = lane_of(request.request);
@@ -208,6 +266,10 @@ class Server {
     while (true) {
       if (Gateway::Ending ending = gateway.run(stop_, next_check());
           !std::holds_alternative<Gateway::TimeIsUp>(ending)) {
+        if (const auto* failed = std::get_if<StoreFailed>(&ending);
+            failed != nullptr && replica_ != nullptr) {
+          replica_->resign(failed->error);  // The actors cannot stop while a commit waits.
+        }
         return ending;
       }
       for (const AccountCheck& check : accounts_to_check(reader)) {
@@ -229,7 +291,7 @@ class Server {
                                       .map_error([&](const Error& /*second*/) { return cause; }));
     DROVER_CHECK(apply_overrides(Reader(store.latest())));
     const RequestHandler handler(store, config_, {&usage_, &disk_, os::now(), refusal});
-    Gateway gateway(folder_, *config_.get(), own_key_, keys_,
+    Gateway gateway(folder_, *config_.get(), address_, own_key_, keys_,
                     welcome_for(Reader(store.latest()).meta().value_or(StoreMeta{})));
     DROVER_CHECK(gateway.listen({Port::door}));
     gateway.post(TokenChange{Reader(store.latest()).tokens(std::nullopt)});
@@ -253,33 +315,52 @@ class Server {
   ClusterFolder folder_;
   LiveConfig config_;
   std::string name_;
+  std::optional<ServerAddress> address_;
   KeyPair own_key_;
   Keyring keys_;
   DiskReserve disk_;
   RunningUsage usage_;
   int stop_;
   rocksdb::Env* env_;
+  replication::Replica* replica_;
   os::SteadyTime last_start_;
 };
 
-}  // namespace
-
-Result<> run_server(const ClusterFolder& folder, int stop, rocksdb::Env* env) {
+Result<ServerConfig> load_checked_config(const ClusterFolder& folder, const HostSettings& host) {
   DROVER_TRY(ServerConfig config, load_config(folder.server_config()));
-  DROVER_TRY(const HostSettings host, load_host_settings(folder));
   if (host.is_shared() != config.listen.has_value()) {
     return fail(Fault::invalid,
                 "{} and {} disagree: a shared cluster has listen in the one and server in the "
                 "other; 'drover server init' makes one",
                 folder.server_config().string(), folder.host_config().string());
   }
+  return config;
+}
+
+/// The files are read anew for each term as the leader, since a standby's are changed for it.
+Result<> load_and_run(const ClusterFolder& folder, const HostSettings& host, int stop,
+                      rocksdb::Env* env, replication::Replica* replica) {
+  DROVER_TRY(ServerConfig config, load_checked_config(folder, host));
   DROVER_CHECK(host.is_shared() ? Result<>{} : ensure_keys(folder, host.name, true));
   DROVER_TRY(KeyPair own_key, load_server_key(folder));
   DROVER_TRY(KeyList keys, load_key_list(folder));
   keys.server_key = own_key.public_key;
-  return Server(folder, std::move(config), host.server_name, std::move(own_key), std::move(keys),
-                stop, env)
-      .run();
+  Server server(folder, std::move(config), host, std::move(own_key), std::move(keys), stop, env,
+                replica);
+  return replica == nullptr ? server.run() : server.lead();
+}
+
+}  // namespace
+
+Result<> run_server(const ClusterFolder& folder, int stop, rocksdb::Env* env) {
+  DROVER_TRY(const HostSettings host, load_host_settings(folder));
+  if (!folder.is_replicated()) {
+    return load_and_run(folder, host, stop, env, nullptr);
+  }
+  DROVER_CHECK(load_checked_config(folder, host));
+  return replication::run_as_standby(folder, host, stop, [&](replication::Replica& replica) {
+    return load_and_run(folder, host, replica.ended(), env, &replica);
+  });
 }
 
 }  // namespace drover

@@ -50,6 +50,8 @@ enum class Table : char {
   skipped = 'p',
   attachments_by_age = 't',
   attachment_ages = 'x',
+  copy = 'Z',
+  files = 'f',
   // Only format 1 has these, and its migration erases them.
   old_by_queue = 'Q',
   old_by_state = 'S',

@@ -194,12 +194,30 @@ Result<> check_format(const fs::path& folder) {
   return status.ok() ? Result<>{} : failure("create", status);
 }
 
-rocksdb::Status write_to_log(rocksdb::DB& db, const Batch& batch) {
+rocksdb::WriteBatch write_batch_of(const Batch& batch) {
   rocksdb::WriteBatch changes(batch.size().count + (batch.size().count / 4));
   batch.for_each_in_order([&](std::string_view key, std::optional<std::string_view> value) {
     // A batch with no size limit accepts every change, so the status carries nothing.
     (value ? changes.Put(key, *value) : changes.Delete(key)).PermitUncheckedError();
   });
+  return changes;
+}
+
+class ChangeReader final : public rocksdb::WriteBatch::Handler {
+ public:
+  explicit ChangeReader(const Batch::Visitor& visit) : visit_(&visit) {}
+
+  void Put(const rocksdb::Slice& key, const rocksdb::Slice& value) override {
+    (*visit_)(key.ToStringView(), value.ToStringView());
+  }
+  void Delete(const rocksdb::Slice& key) override { (*visit_)(key.ToStringView(), std::nullopt); }
+
+ private:
+  const Batch::Visitor* visit_;
+};
+
+rocksdb::Status write_to_log(rocksdb::DB& db, const Batch& batch) {
+  rocksdb::WriteBatch changes = write_batch_of(batch);
   rocksdb::WriteOptions options;
   options.sync = true;
   return db.Write(options, &changes);
@@ -273,6 +291,15 @@ rocksdb::Status remove_bulk_files(rocksdb::DB& db) {
 }
 
 }  // namespace
+
+std::string to_bytes(const Batch& batch) { return write_batch_of(batch).Data(); }
+
+Result<> for_each_change(const std::string& bytes, const Batch::Visitor& visit) {
+  ChangeReader reader(visit);
+  const rocksdb::Status status =
+      bytes.empty() ? rocksdb::Status::OK() : rocksdb::WriteBatch(bytes).Iterate(&reader);
+  return status.ok() ? Result<>{} : failure("write to", status);
+}
 
 /// A prefix, and the first key past it. RocksDB keeps pointers to both.
 struct Cursor::Bounds {

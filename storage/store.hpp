@@ -20,6 +20,11 @@ class Snapshot;
 
 namespace drover {
 
+/// The batch in RocksDB's own encoding, for another server.
+std::string to_bytes(const Batch& batch);
+/// Reads what to_bytes() made. An empty text is an empty batch.
+Result<> for_each_change(const std::string& bytes, const Batch::Visitor& visit);
+
 /// Walks the keys that start with one prefix, in order. It has no position until it seeks.
 class Cursor {
  public:

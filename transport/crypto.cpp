@@ -32,6 +32,25 @@ std::string make_secret() {
   return fmt::format("{:016x}", fmt::join(bits, ""));
 }
 
+std::string to_base64(std::string_view bytes) {
+  std::string text(::sodium_base64_encoded_len(bytes.size(), sodium_base64_VARIANT_ORIGINAL), '\0');
+  return ::sodium_bin2base64(text.data(), text.size(),
+                             reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
+                             sodium_base64_VARIANT_ORIGINAL);
+}
+
+Result<std::string> from_base64(std::string_view text) {
+  std::string bytes(text.size(), '\0');
+  size_t size = 0;
+  if (::sodium_base642bin(reinterpret_cast<unsigned char*>(bytes.data()), bytes.size(), text.data(),
+                          text.size(), nullptr, &size, nullptr,
+                          sodium_base64_VARIANT_ORIGINAL) != 0) {
+    return fail(Fault::malformed, "that is not base64");
+  }
+  bytes.resize(size);
+  return bytes;
+}
+
 Digest digest_of(std::string_view content) {
   static_assert(std::endian::native == std::endian::little, "digests must agree between hosts");
   start_sodium();

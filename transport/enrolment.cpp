@@ -8,7 +8,7 @@
 #include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
 #include "core/model/node/node_record.hpp"
-#include "transport/uplink.hpp"
+#include "transport/leader_link.hpp"
 
 namespace drover {
 namespace {
@@ -34,7 +34,9 @@ Result<ConnectionKeys> pending_connection_keys(const ClusterFolder& folder, Port
 }  // namespace
 
 std::string to_string(const JoinToken& token) {
-  return fmt::format("{},{},{},{},{}{}", kTokenPrefix, token.server.host, token.server.port,
+  std::vector addresses = token.other_servers;
+  addresses.insert(addresses.begin(), token.server.host);
+  return fmt::format("{},{},{},{},{}{}", kTokenPrefix, join(addresses, "+"), token.server.port,
                      key_to_word(token.connection_keys.server_key),
                      key_to_word(token.connection_keys.own.secret_key),
                      token.user ? "," + *token.user : "");
@@ -52,8 +54,12 @@ Result<JoinToken> read_join_token(const std::string& word) {
                 "that is not a whole token; copy all that 'drover token' printed, or use 'drover "
                 "join - < FILE'");
   }
-  JoinToken token{{std::string(parts[1]), *port}};
-  DROVER_CHECK(validate_address(parts[1]));
+  const auto addresses = split(parts[1], '+');
+  for (const std::string_view address : addresses) {
+    DROVER_CHECK(validate_address(address));
+  }
+  JoinToken token{.server = {std::string(addresses.front()), *port},
+                  .other_servers = {addresses.begin() + 1, addresses.end()}};
   DROVER_TRY(token.connection_keys.server_key, key_from_word(parts[3]));
   DROVER_TRY(token.connection_keys.own, key_from_word(parts[4]).and_then(key_pair_of));
   if (parts.size() == 6) {
@@ -68,12 +74,12 @@ std::string JoinToken::default_name() const {
   return user && validate_plain_name(with_user) ? with_user : os::host_name();
 }
 
-Result<Enrolled> request_enrolment(const std::string& endpoint,
+Result<Enrolled> request_enrolment(const KnownServers& servers,
                                    const ConnectionKeys& connection_keys, const Enrol& request) {
   constexpr int kMostBrokenHandshakes = 3;
   zmq::context_t context;
-  Uplink server(context, endpoint, connection_keys);
-  auto items = server.poll_items();
+  LeaderLink server(context, servers, connection_keys);
+  const std::string endpoint = servers.description();
   int broken = 0;
   for (const auto deadline = os::steady_now() + kPatience; os::steady_now() < deadline;) {
     if (const auto bytes = server.receive()) {
@@ -85,7 +91,7 @@ Result<Enrolled> request_enrolment(const std::string& endpoint,
     }
     const auto change = server.next_change();
     if (!change) {
-      wait_for(items, std::min(deadline, server.deadline()));
+      server.wait({}, deadline);
     } else if (change == Uplink::Change::connected) {
       server.send(encode(FromDoor(request)));
     } else if (change == Uplink::Change::refused) {
@@ -100,18 +106,21 @@ Result<Enrolled> request_enrolment(const std::string& endpoint,
               endpoint);
 }
 
-Result<Enrolled> enrol_host(const ClusterFolder& folder, const std::string& endpoint,
-                            const ConnectionKeys& authority, const std::string& name) {
+Result<Enrolled> enrol_host(const ClusterFolder& folder, const KnownServers& servers,
+                            const ConnectionKeys& authority, const std::string& name,
+                            const std::string& server_address) {
   DROVER_TRY(const ConnectionKeys door,
              pending_connection_keys(folder, Port::door, authority.server_key));
   DROVER_TRY(const ConnectionKeys agent,
              pending_connection_keys(folder, Port::agent, authority.server_key));
-  const Enrol request{
-      .name = name, .door_key = door.own.public_key, .agent_key = agent.own.public_key};
-  Result<Enrolled> enrolled = request_enrolment(endpoint, authority, request);
+  const Enrol request{.name = name,
+                      .door_key = door.own.public_key,
+                      .agent_key = agent.own.public_key,
+                      .server_address = server_address};
+  Result<Enrolled> enrolled = request_enrolment(servers, authority, request);
   if (!enrolled && enrolled.error().fault == Fault::forbidden) {
     // An earlier try may have succeeded, and the new key replaced the old.
-    enrolled = request_enrolment(endpoint, door, request);
+    enrolled = request_enrolment(servers, door, request);
   }
   DROVER_CHECK(enrolled);
   for (const Port port : {Port::agent, Port::door}) {
@@ -137,15 +146,16 @@ SettingList shared_host_settings(const std::string& name, const ServerAddress& s
 }
 
 Result<Enrolled> join_by_token(const ClusterFolder& folder, const JoinToken& token,
-                               const std::string& name, bool allows_root) {
+                               const std::string& name, bool allows_root,
+                               const std::string& server_address) {
   DROVER_CHECK(validate_plain_name(name));
   DROVER_TRY(const HostSettings before, load_host_settings(folder));
   if (before.is_shared() && before.user.has_value() != token.user.has_value()) {
     return fail(Fault::conflict, "{} holds another kind of key; set DROVER_DIR to another folder",
                 folder.path().native());
   }
-  Result<Enrolled> enrolled =
-      enrol_host(folder, token.server.endpoint(Port::door), token.connection_keys, name);
+  Result<Enrolled> enrolled = enrol_host(folder, {token.server, token.other_servers},
+                                         token.connection_keys, name, server_address);
   if (!enrolled && enrolled.error().fault == Fault::forbidden) {
     return fail(
         Fault::forbidden,
@@ -154,7 +164,10 @@ Result<Enrolled> join_by_token(const ClusterFolder& folder, const JoinToken& tok
   DROVER_CHECK(enrolled);
   DROVER_CHECK(validate_plain_name(enrolled->server));
   const HostRole role = enrolled->host.role;
-  SettingList settings = shared_host_settings(name, token.server, enrolled->server, allows_root);
+  // A standby names itself, since it must still find a server when it is the only one left.
+  const ServerAddress server{server_address.empty() ? token.server.host : server_address,
+                             token.server.port};
+  SettingList settings = shared_host_settings(name, server, enrolled->server, allows_root);
   if (role == HostRole::user) {
     settings.emplace_back("user", toml_text(enrolled->host.holder.user));
   }
@@ -162,6 +175,9 @@ Result<Enrolled> join_by_token(const ClusterFolder& folder, const JoinToken& tok
     settings.emplace_back("desktop", role == HostRole::desktop ? "true" : "false");
   }
   DROVER_CHECK(change_host_settings(folder, settings, role != HostRole::user));
+  std::vector addresses = token.other_servers;
+  addresses.push_back(token.server.host);
+  KnownServers(folder, {.server = server}, Port::door).learn(std::move(addresses));
   return enrolled;
 }
 

@@ -1,5 +1,6 @@
 #include "transport/sockets.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "os/files.hpp"
@@ -81,6 +82,13 @@ bool send_to(zmq::socket_t& socket, std::string_view peer, zmq::message_t body) 
 void wait_for(std::span<zmq::pollitem_t> items, os::SteadyTime deadline) {
   // An interrupted wait looks like an early wake-up, which every caller's loop allows for.
   ::zmq_poll(items.data(), static_cast<int>(items.size()), os::poll_timeout_ms(deadline));
+}
+
+void wait_for(std::span<zmq::pollitem_t> items, std::vector<zmq::pollitem_t> more,
+              os::SteadyTime deadline) {
+  more.insert(more.begin(), items.begin(), items.end());
+  wait_for(more, deadline);
+  std::ranges::copy(std::span(more).first(items.size()), items.begin());
 }
 
 SocketMonitor::SocketMonitor(zmq::context_t& context, zmq::socket_t& watched, int events)

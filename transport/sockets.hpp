@@ -56,6 +56,9 @@ inline bool is_ready(const zmq::pollitem_t& item) { return item.revents != 0; }
 
 /// Blocks until an item is ready or the deadline comes. It may also return early.
 void wait_for(std::span<zmq::pollitem_t> items, os::SteadyTime deadline = os::SteadyTime::max());
+/// Waits for `more` too, whose readiness the caller need not learn.
+void wait_for(std::span<zmq::pollitem_t> items, std::vector<zmq::pollitem_t> more,
+              os::SteadyTime deadline);
 
 /// Reports what happens to a socket's connections, which ZeroMQ otherwise hides.
 class SocketMonitor {

@@ -66,11 +66,15 @@ std::optional<Uplink::Change> Uplink::next_change() {
   if (restart_at_ == os::SteadyTime::max() || os::steady_now() < restart_at_) {
     return std::nullopt;
   }
+  reconnect();
+  return std::exchange(has_reported_garbling_, true) ? std::nullopt
+                                                     : std::optional(Change::garbled);
+}
+
+void Uplink::reconnect() {
   restart_at_ = os::SteadyTime::max();
   ::zmq_disconnect(socket_.handle(), endpoint_.c_str());
   socket_.connect(endpoint_);
-  return std::exchange(has_reported_garbling_, true) ? std::nullopt
-                                                     : std::optional(Change::garbled);
 }
 
 Error key_refused() {

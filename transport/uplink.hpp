@@ -9,7 +9,7 @@
 
 namespace drover {
 
-/// The encrypted connection from a door or an agent to the server. It reconnects by itself.
+/// The encrypted connection to one server. It reconnects by itself.
 /// Messages that were under way when it broke are lost, so each new connection must begin with a
 /// hello.
 class Uplink {
@@ -33,6 +33,9 @@ class Uplink {
   /// Returns the next change to the connection, if there is one. Call it when a poll item is ready,
   /// and when deadline() comes.
   std::optional<Change> next_change();
+  /// Drops the connection and what was under way on it, and starts another. No change is reported
+  /// for the drop.
+  void reconnect();
   [[nodiscard]] os::SteadyTime deadline() const { return restart_at_; }
 
   std::array<zmq::pollitem_t, 2> poll_items() { return {readable(socket_), monitor_.poll_item()}; }

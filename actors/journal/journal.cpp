@@ -125,7 +125,9 @@ void Journal::add(Notice notice) {
 }
 
 void Journal::Write::run(Outbox& out) {
-  if (const Result<> committed = store->commit(batch); !committed) {
+  if (const Result<> committed =
+          replicator == nullptr ? store->commit(batch) : replicator->commit(std::move(batch));
+      !committed) {
     progress->has_failed = true;
     out.to_gateway(StoreFailed{committed.error()});
   } else {
@@ -134,8 +136,8 @@ void Journal::Write::run(Outbox& out) {
 }
 
 void Journal::finish_writing() const {
-  if (overlap_.worker != nullptr) {
-    overlap_.worker->finish();
+  if (writers_.worker != nullptr) {
+    writers_.worker->finish();
   }
 }
 
@@ -146,18 +148,24 @@ void Journal::flush(Time now, Outbox& out) {
     return;
   }
   if (builder_.batch().empty()) {
-    std::exchange(deferred_, {}).send(out);
+    // A leader that has been deposed must renew no lease, though a renewal commits nothing.
+    if (writers_.replicator != nullptr && !deferred_.to_gateway.empty()) {
+      Write{store_, writers_.replicator, progress_, {}, std::exchange(deferred_, {})}.run(out);
+    } else {
+      std::exchange(deferred_, {}).send(out);
+    }
     return;
   }
   builder_.add_metrics_sample(now);
   builder_.add_daily_usage(store_->latest());
-  Write write{store_, progress_, builder_.close_batch(), std::exchange(deferred_, {})};
+  Write write{store_, writers_.replicator, progress_, builder_.close_batch(),
+              std::exchange(deferred_, {})};
   const Bytes size = write.batch.size();
-  if (overlap_.worker == nullptr || size < overlap_.least_batch || size > kLargestOverlapped) {
+  if (writers_.worker == nullptr || size < writers_.least_batch || size > kLargestOverlapped) {
     write.run(out);
   } else {
     progress_->is_writing = true;
-    overlap_.worker->start([write = std::make_shared<Write>(std::move(write)), &out] {
+    writers_.worker->start([write = std::make_shared<Write>(std::move(write)), &out] {
       write->run(out);
       write->progress->is_writing = false;
       out.to_journal(Flush{}, kAtOnce);

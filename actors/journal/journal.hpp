@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "actors/journal/deferred_messages.hpp"
+#include "actors/journal/replicator.hpp"
 #include "actors/journal/worker.hpp"
 #include "storage/batch_builder.hpp"
 #include "storage/expiry.hpp"
@@ -23,17 +24,19 @@ namespace drover {
 /// store.
 class Journal {
  public:
-  struct Overlap {
+  /// Who helps to write.
+  struct Writers {
     Worker* worker = nullptr;
     /// For a smaller batch, waking the worker would cost more than it saves.
     Bytes least_batch = kibibytes(32);
+    Replicator* replicator = nullptr;  ///< If this is set, every commit goes through it.
   };
 
-  Journal(Store& store, BatchBuilder builder, Retention retention, Overlap overlap)
+  Journal(Store& store, BatchBuilder builder, Retention retention, Writers writers)
       : store_(&store),
         builder_(std::move(builder)),
         retention_(std::move(retention)),
-        overlap_(overlap) {}
+        writers_(writers) {}
 
   /// The open batch.
   [[nodiscard]] BatchBuilder& builder() { return builder_; }
@@ -80,6 +83,7 @@ class Journal {
   /// A closed batch, with all that is needed to commit it on either thread.
   struct Write {
     Store* store = nullptr;
+    Replicator* replicator = nullptr;
     std::shared_ptr<Progress> progress;
     Batch batch;
     DeferredMessages deferred;
@@ -95,7 +99,7 @@ class Journal {
   Store* store_;
   BatchBuilder builder_;
   Retention retention_;
-  Overlap overlap_;
+  Writers writers_;
   DeferredMessages deferred_;
   std::unordered_map<RequestId, Parts> parts_by_request_;
   std::shared_ptr<Progress> progress_ = std::make_shared<Progress>();

@@ -20,8 +20,8 @@ namespace drover {
 class JournalActor {
  public:
   JournalActor(Store& store, BatchBuilder builder, Quotas quotas, Retention retention,
-               Policy policy, CampaignMail campaigns = {}, Journal::Overlap overlap = {})
-      : journal_(store, std::move(builder), std::move(retention), overlap),
+               Policy policy, CampaignMail campaigns = {}, Journal::Writers writers = {})
+      : journal_(store, std::move(builder), std::move(retention), writers),
         campaigns_(std::move(campaigns)),
         quotas_(std::move(quotas)),
         policy_(std::move(policy)) {}

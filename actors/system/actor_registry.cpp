@@ -23,7 +23,8 @@ Address<Message> ActorRegistry::spawn(State state, Thread thread) {
 }
 
 ActorRegistry::ActorRegistry(Store& store, RecoveredState state, Duration history,
-                             GatewaySink to_gateway, std::function<void()> wake_scribe)
+                             GatewaySink to_gateway, std::function<void()> wake_scribe,
+                             Replicator* replicator)
     : reader_(store.latest()),
       to_gateway_(std::move(to_gateway)),
       wake_scribe_(std::move(wake_scribe)),
@@ -33,11 +34,11 @@ ActorRegistry::ActorRegistry(Store& store, RecoveredState state, Duration histor
       system_([this](const Error& error) { to_gateway_(StoreFailed{error}); }),
       policy_(state.planner.policy()) {
   const auto uptime = [start = os::steady_now()] { return os::steady_now() - start; };
-  journal_ =
-      spawn<JournalMessage>(JournalActor(store, std::move(state.builder), std::move(state.quotas),
-                                         {history, os::now(), uptime}, policy_,
-                                         std::move(state.campaigns), {&journal_worker_}),
-                            Thread::own);
+  journal_ = spawn<JournalMessage>(
+      JournalActor(store, std::move(state.builder), std::move(state.quotas),
+                   {history, os::now(), uptime}, policy_, std::move(state.campaigns),
+                   {.worker = &journal_worker_, .replicator = replicator}),
+      Thread::own);
   planner_ = spawn<PlannerMessage>(PlannerActor(std::move(state.planner)));
   dependency_tracker_ = spawn<DependencyMessage>(DependencyTracker(reader_));
   for (auto& [name, queue] : state.queues) {

@@ -10,6 +10,7 @@
 
 #include "actors/job/job_actor.hpp"
 #include "actors/job/job_actor_table.hpp"
+#include "actors/journal/replicator.hpp"
 #include "actors/system/actor_system.hpp"
 #include "actors/system/recovery.hpp"
 #include "actors/system/worker_thread.hpp"
@@ -27,7 +28,7 @@ class ActorRegistry final : public Outbox {
   using GatewaySink = std::function<void(const GatewayMessage&)>;
 
   ActorRegistry(Store& store, RecoveredState state, Duration history, GatewaySink to_gateway,
-                std::function<void()> wake_scribe);
+                std::function<void()> wake_scribe, Replicator* replicator = nullptr);
   ActorRegistry(const ActorRegistry&) = delete;
   ActorRegistry& operator=(const ActorRegistry&) = delete;
   ~ActorRegistry() override;

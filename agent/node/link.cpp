@@ -4,9 +4,10 @@
 
 namespace drover {
 
-AgentLink::AgentLink(zmq::context_t& zmq_context, const std::string& endpoint,
+AgentLink::AgentLink(zmq::context_t& zmq_context, KnownServers servers,
                      const ConnectionKeys& connection_keys, AgentHello identity, Executor& executor)
-    : uplink_(zmq_context, endpoint, connection_keys),
+    : uplink_(zmq_context, std::move(servers), connection_keys,
+              {identity.cluster.value_or(ClusterId{}), identity.epoch}),
       agent_(std::move(identity), executor, [this](FromAgent message) {
         if (auto* hello = std::get_if<AgentHello>(&message)) {
           hello->clock = os::now();
@@ -39,9 +40,8 @@ Result<> AgentLink::receive() {
 void AgentLink::flush() {
   const os::SteadyTime deadline = os::steady_now() + std::chrono::seconds(2);
   agent_.advance(os::since_boot());
-  for (auto items = poll_items();
-       receive() && agent_.awaits_renewal() && os::steady_now() < deadline;) {
-    wait_for(items, deadline);
+  while (receive() && agent_.awaits_renewal() && os::steady_now() < deadline) {
+    wait({}, deadline);
   }
 }
 

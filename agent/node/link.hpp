@@ -1,14 +1,14 @@
 #pragma once
 
 #include "agent/node/agent.hpp"
-#include "transport/uplink.hpp"
+#include "transport/leader_link.hpp"
 
 namespace drover {
 
 /// Connects an Agent to the server, and carries its messages in both directions.
 class AgentLink {
  public:
-  AgentLink(zmq::context_t& zmq_context, const std::string& endpoint,
+  AgentLink(zmq::context_t& zmq_context, KnownServers servers,
             const ConnectionKeys& connection_keys, AgentHello identity, Executor& executor);
 
   /// Handles all messages that have arrived. Call it when a poll item is ready.
@@ -16,13 +16,15 @@ class AgentLink {
   /// Sends a heartbeat if one is due, and waits briefly for the server to answer it.
   void flush();
 
-  /// When receive() must be called even if no poll item is ready.
-  [[nodiscard]] os::SteadyTime deadline() const { return uplink_.deadline(); }
+  /// Waits until receive() has something to do, one of `others` is ready, or `latest` comes.
+  void wait(std::span<zmq::pollitem_t> others, os::SteadyTime latest) {
+    uplink_.wait(others, latest);
+  }
   Agent& agent() { return agent_; }
-  std::array<zmq::pollitem_t, 2> poll_items() { return uplink_.poll_items(); }
+  std::vector<zmq::pollitem_t> poll_items() { return uplink_.poll_items(); }
 
  private:
-  Uplink uplink_;
+  LeaderLink uplink_;
   Agent agent_;
 };
 

@@ -7,6 +7,7 @@
 #include "bench/harness/cleanup.hpp"
 #include "bench/harness/measurement.hpp"
 #include "bench/scale/bulk.hpp"
+#include "bench/scale/failover.hpp"
 #include "bench/scenario_run/runner.hpp"
 #include "bench/suite/workloads.hpp"
 #include "client/text/table.hpp"
@@ -141,6 +142,49 @@ class Round {
     return {};
   }
 
+  Result<> standby() {
+    Scenario run = scenario();
+    run.simulation.value().standbys = 0;
+    DROVER_TRY(const ScenarioResults alone, measure_scenario_or_fail(run, *parent_));
+    run.simulation->standbys = 1;
+    run.simulation->standby_delay = 1ms;
+    DROVER_TRY(const ScenarioResults paired, measure_scenario_or_fail(run, *parent_));
+    figures_->add(
+        "Drain with a standby (jobs/s)", paired.ended_per_second(),
+        figures_->add("Drain with one server, over TCP (jobs/s)", alone.ended_per_second()));
+    figures_->add(
+        "Queue with a standby (jobs/s)", paired.accepted_per_second(),
+        figures_->add("Queue with one server, over TCP (jobs/s)", alone.accepted_per_second()));
+    DROVER_TRY(const std::vector<Seconds> times, submit_with_stopped_standby(*parent_));
+    figures_->add("Slowest submission while the standby stops and returns (s)",
+                  percentile(times, 100).count());
+    figures_->add("Those that took over half a second",
+                  static_cast<double>(
+                      std::ranges::count_if(times, [](Seconds took) { return took > 500ms; })));
+    return {};
+  }
+
+  Result<> failover() {
+    const uint32_t jobs = sizes_->depth * kTimes;
+    DROVER_TRY(const FailoverTimes times,
+               time_failovers(*parent_, jobs, sizes_->agents, sizes_->deaths));
+    const std::string title = fmt::format("From the leader's death to a start, {} queued", jobs);
+    figures_->add(title + ", median (s)", percentile(times.after_death, 50).count());
+    figures_->add(title + ", worst (s)", percentile(times.after_death, 100).count());
+    figures_->add("A switch with that queue (s)", times.switching.count());
+    return {};
+  }
+
+  Result<> overload() {
+    DROVER_TRY(const uint64_t ended,
+               overload_with_standby(*parent_, sizes_->agents,
+                                     std::chrono::seconds(sizes_->overload_seconds),
+                                     sizes_->depth * kTimes));
+    figures_->add("Jobs ended under overload, with no change of leader",
+                  static_cast<double>(ended));
+    return {};
+  }
+
  private:
   [[nodiscard]] Scenario scenario() const {
     constexpr uint32_t kLargestSubmission = 1000;
@@ -209,11 +253,15 @@ constexpr auto kParts = std::to_array<std::pair<std::string_view, Result<> (Roun
     {"bulk", &Round::bulk},
     {"depth", &Round::depth},
     {"dependencies", &Round::dependencies},
+    {"standby", &Round::standby},
+    {"failover", &Round::failover},
+    {"overload", &Round::overload},
 });
 
 bool is_wanted(std::string_view part, const std::vector<std::string>& parts) {
   const auto is_named = [&](std::string_view name) {
-    return parts.empty() || std::ranges::count(parts, name) > 0;
+    return parts.empty() ? !is_one_of(name, "standby failover overload")
+                         : std::ranges::count(parts, name) > 0;
   };
   return is_named(part) && !(part == "depth" && is_named("bulk"));  // "bulk" includes "depth".
 }

@@ -13,7 +13,9 @@ struct ScaleSizes {
   uint32_t depth = 100'000;  ///< The deep queue has ten times as many jobs.
   uint32_t agents = 500;     ///< The large cluster has ten times as many.
   uint32_t rounds = 3;
-  std::vector<std::string> parts;  ///< Empty: all of them.
+  uint32_t deaths = 20;
+  uint32_t overload_seconds = 600;
+  std::vector<std::string> parts;  ///< Empty: all that need no etcd.
 };
 
 std::vector<std::string> scale_parts();

@@ -13,12 +13,12 @@
 namespace drover::bench {
 namespace {
 
-uint32_t most_in_one_process() {
+uint32_t most_in_one_process(size_t servers) {
   constexpr size_t kMostAgents = 1000;
   constexpr size_t kDescriptorsPerAgent = 4;
   // The process takes as many for itself as this many agents do.
   constexpr size_t kOwnShare = 25;
-  const size_t shares = most_open_files() / kDescriptorsPerAgent;
+  const size_t shares = most_open_files() / (kDescriptorsPerAgent * servers);
   return static_cast<uint32_t>(std::clamp(shares, kOwnShare + 1, kOwnShare + kMostAgents) -
                                kOwnShare);
 }
@@ -28,7 +28,7 @@ uint32_t most_in_one_process() {
 AgentProcesses::AgentProcesses(const os::Path& root, const Simulation& simulation,
                                Scoreboard scoreboard)
     : scoreboard_(std::move(scoreboard)) {
-  const uint32_t most = most_in_one_process();
+  const uint32_t most = most_in_one_process(simulation.standbys.value_or(0) + 1);
   // A fault kills whole processes, so a process ends at each node count that a fault names.
   std::set<uint32_t> ends = {simulation.nodes};
   for (const InjectedFault& injected : simulation.faults) {

@@ -28,9 +28,7 @@ void MultiUserClient::send(uint32_t ticket, const std::string& user, const Reque
 }
 
 Result<std::vector<MultiUserClient::Answer>> MultiUserClient::receive(os::SteadyTime deadline) {
-  auto items = server_.poll_items();
-  wait_for(items,
-           std::min({deadline, server_.deadline(), to_retry_.empty() ? deadline : next_retry_}));
+  server_.wait({}, to_retry_.empty() ? deadline : std::min(deadline, next_retry_));
   DROVER_CHECK(check_not_interrupted());
   while (const auto change = server_.next_change()) {
     while (server_.receive()) {

@@ -7,7 +7,7 @@
 
 #include "client/connection/client.hpp"
 #include "core/base/error.hpp"
-#include "transport/uplink.hpp"
+#include "transport/leader_link.hpp"
 
 namespace drover::bench {
 
@@ -21,8 +21,8 @@ class MultiUserClient {
     Response response;
   };
 
-  MultiUserClient(const std::string& endpoint, const ConnectionKeys& connection_keys)
-      : server_(context_, endpoint, connection_keys) {}
+  MultiUserClient(KnownServers servers, const ConnectionKeys& connection_keys)
+      : server_(context_, std::move(servers), connection_keys) {}
 
   /// The answer carries the same `ticket`, which must differ from those of all unanswered requests.
   void send(uint32_t ticket, const std::string& user, const Request& request);
@@ -38,7 +38,7 @@ class MultiUserClient {
   Result<> on_message(std::string_view bytes, std::vector<Answer>& answers);
 
   zmq::context_t context_;
-  Uplink server_;
+  LeaderLink server_;
   bool is_welcome_ = false;
   std::unordered_map<uint32_t, std::string> unanswered_;
   std::deque<uint32_t> to_retry_;

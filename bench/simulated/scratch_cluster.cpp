@@ -69,10 +69,13 @@ Result<> ScratchCluster::start(const Simulation& simulation, uint32_t most_jobs)
   DROVER_CHECK(os::replace_file(folder_.host_config(), ""));
   DROVER_TRY(const ConnectionKeys connection_keys, write_keys(simulation.nodes));
   target_.delay_syncs(simulation.sync_delay);
+  DROVER_CHECK(simulation.standbys ? servers_.prepare_first() : Result<>{});
   DROVER_CHECK(target_.start({}));
+  DROVER_CHECK(servers_.add_standbys(simulation));
+  DROVER_TRY(const HostSettings host, load_host_settings(folder_));
   DROVER_TRY(Scoreboard created, Scoreboard::create(scratch_.path() / kScoreboardFile, most_jobs));
   agents_.emplace(scratch_.path(), simulation, std::move(created));
-  client_.emplace(folder_.server_endpoint(Port::door), connection_keys);
+  client_.emplace(KnownServers(folder_, host, Port::door), connection_keys);
   DROVER_CHECK(client().call("nobody", ListJobs{}));
   // Agents that find the server's listen queue full keep trying, which takes the CPU from it.
   constexpr uint32_t kJoinTogether = 2000;

@@ -7,13 +7,14 @@
 #include "bench/harness/measurement.hpp"
 #include "bench/simulated/agent_processes.hpp"
 #include "bench/simulated/multi_user_client.hpp"
+#include "bench/simulated/scratch_servers.hpp"
 
 namespace drover::bench {
 
 /// A scratch cluster with simulated agents, all removed with this object.
 ///
 /// Simulated agents exist only here. The folder is private, its keys are new, and its server has no
-/// network port, so they can never be given a job that is not the benchmark's.
+/// port beyond loopback, so they can never be given a job that is not the benchmark's.
 class ScratchCluster {
  public:
   /// Returns once every agent has joined. None takes work until agents().open_nodes() is called.
@@ -24,6 +25,7 @@ class ScratchCluster {
   ScratchCluster(ScratchFolder scratch, ClusterFolder folder);
 
   ClusterUnderTest& target() { return target_; }
+  [[nodiscard]] const ScratchServers& servers() const { return servers_; }
   MultiUserClient& client() { return client_.value(); }
   AgentProcesses& agents() { return agents_.value(); }
   [[nodiscard]] const Scoreboard& scoreboard() const { return agents_.value().scoreboard(); }
@@ -41,6 +43,7 @@ class ScratchCluster {
   ScratchFolder scratch_;
   ClusterFolder folder_;
   ClusterUnderTest target_;
+  ScratchServers servers_{target_};
   std::optional<AgentProcesses> agents_;
   std::optional<MultiUserClient> client_;
 };

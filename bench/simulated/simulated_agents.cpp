@@ -18,18 +18,19 @@ using namespace std::chrono_literals;
 
 class SimulatedNode final : public Executor {
  public:
-  SimulatedNode(zmq::context_t& context, const std::string& endpoint,
+  SimulatedNode(zmq::context_t& context, const KnownServers& servers,
                 const ConnectionKeys& connection_keys, AgentHello identity,
                 const Scoreboard& scoreboard)
       : scoreboard_(&scoreboard),
-        link_(context, endpoint, connection_keys, std::move(identity), *this) {}
+        link_(context, servers, connection_keys, std::move(identity), *this) {}
 
-  std::array<int, 2> descriptors() {
-    const auto descriptor = [](const zmq::pollitem_t& item) {
-      return zmq::socket_ref(zmq::from_handle, item.socket).get(zmq::sockopt::fd);
-    };
-    const auto [orders, changes] = link_.poll_items();
-    return {descriptor(orders), descriptor(changes)};
+  std::vector<int> descriptors() {
+    std::vector<int> all;
+    std::ranges::transform(
+        link_.poll_items(), std::back_inserter(all), [](const zmq::pollitem_t& item) {
+          return zmq::socket_ref(zmq::from_handle, item.socket).get(zmq::sockopt::fd);
+        });
+    return all;
   }
 
   /// Does all that is due, and returns when more will be.
@@ -152,12 +153,14 @@ Result<> simulate_agents(const AgentGroup& group) {
   DROVER_TRY(const Scoreboard scoreboard, Scoreboard::open(root / kScoreboardFile));
   DROVER_TRY(const std::string text, os::read_file(root / kAgentKeysFile, mebibytes(64)));
   const std::vector<std::string_view> keys = words_of(text);
-  zmq::context_t context(1, kSocketsPerAgent * static_cast<int>(group.count));
+  DROVER_TRY(const HostSettings host, load_host_settings(folder));
+  const KnownServers servers(folder, host, Port::agent);
+  zmq::context_t context(
+      1, kSocketsPerAgent * static_cast<int>(group.count * servers.endpoints().size()));
   std::deque<SimulatedNode> nodes;
   for (uint32_t number = group.first; number < group.first + group.count; ++number) {
     DROVER_TRY(KeyPair own, key_pair_of(std::string(keys.at(number + 1))));
-    nodes.emplace_back(context, folder.server_endpoint(Port::agent),
-                       ConnectionKeys{std::move(own), std::string(keys.front())},
+    nodes.emplace_back(context, servers, ConnectionKeys{std::move(own), std::string(keys.front())},
                        AgentHello{.node = node_named(number),
                                   .incarnation = Incarnation{random_bits()},
                                   .capacity = {group.cores, mebibytes(262'144)},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,10 @@ struct Simulation {
   std::string config;
   Duration sync_delay{};
   std::vector<InjectedFault> faults;
+  /// If this is set, the servers listen on loopback addresses. Standbys need the program etcd.
+  std::optional<uint32_t> standbys;
+  /// Added to each sync of a standby. A commit waits for it as it would for a network's round trip.
+  Duration standby_delay{};
 };
 
 }  // namespace drover::bench

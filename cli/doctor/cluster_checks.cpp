@@ -122,11 +122,43 @@ void check_scheduling(const ClusterView& cluster, Findings& findings) {
   }
 }
 
+void check_standbys(const ServersView& view, Findings& findings) {
+  constexpr std::string_view kRemedy =
+      "See 'drover server list', and run 'drover doctor' on each server";
+  std::vector<std::string> lagging;
+  for (const ServerView& server : view.servers) {
+    if (server.state < ServerState::in_step) {
+      lagging.push_back(fmt::format("{} is {}", server.name, to_string(server.state)));
+    }
+  }
+  if (view.copies() < view.least_copies) {
+    findings.problem("standbys", "changes wait, because " + join(lagging, ", "),
+                     "Bring a standby back, or run 'drover config set min_copies 1'");
+  } else if (view.servers.size() == 1) {
+    findings.warning("standbys", "there are none, so the jobs have only one copy",
+                     "'drover token --role server' lets one join");
+  } else if (view.copies() == 1) {
+    findings.problem("standbys", "only one copy of the jobs is left: " + join(lagging, ", "),
+                     std::string(kRemedy));
+  } else if (!lagging.empty()) {
+    findings.warning("standbys", join(lagging, ", "), std::string(kRemedy));
+  }
+  findings.otherwise("standbys", fmt::format("{} leads, with {} in step", view.servers.front().name,
+                                             counted(view.copies() - 1, "standby")));
+  view.etcd_problem ? findings.problem("etcd", *view.etcd_problem,
+                                       "Mend it soon. Until then no server can take over, and "
+                                       "losing a standby stops all changes")
+                    : findings.ok("etcd", "it answers the leader");
+}
+
 }  // namespace
 
 void check_cluster(const ClusterView& cluster, const HostSettings& host, Time asked, Time answered,
                    Findings& findings) {
   check_scheduling(cluster, findings);
+  if (!cluster.servers.servers.empty()) {
+    check_standbys(cluster.servers, findings);
+  }
   check_nodes(cluster, findings);
   if (host.is_shared()) {  // A personal cluster uses no cgroups, on purpose.
     check_cgroups(cluster, findings);

@@ -140,8 +140,41 @@ void CommandLine::add_host_options(CLI::App& command) {
   command.add_flag("--no-start", host_.stays_down, "Only write the files");
 }
 
+void CommandLine::add_standbys(CLI::App& server) {
+  server.add_subcommand("etcd", "Have etcd decide which server leads, so that standbys can join");
+  CLI::App& joining = add(
+      "join", "Make this host a standby of a running cluster",
+      "  sudo -u drover drover server join - < token.txt",
+      [this] { return join_as_standby(word_, init_.address, host_, format_); }, &server);
+  joining
+      .add_option("TOKEN", word_,
+                  "From 'drover token --role server'; - reads it from standard input")
+      ->required()
+      ->type_name("");
+  joining
+      .add_option("--address", init_.address,
+                  "By which other hosts reach this one (default: its only one)")
+      ->option_text("ADDRESS");
+  add_host_options(joining);
+  add(
+      "list", "Show the leader, the standbys and their lag", "  drover server list",
+      [this] { return list_servers(format_); }, &server);
+  add(
+      "switch", "Hand the lead over to a standby",
+      "  drover server switch\n  drover server switch head2",
+      [this] { return switch_leader(choice_, format_); }, &server)
+      .add_option("NAME", choice_, "A standby that is in step (default: any)")
+      ->type_name("");
+  add(
+      "remove", "Retire a standby, and revoke its keys", "  drover server remove head2",
+      [this] { return remove_server(word_, format_); }, &server)
+      .add_option("NAME", word_)
+      ->required()
+      ->type_name("");
+}
+
 void CommandLine::add_hosts() {
-  CLI::App& server = *app_.add_subcommand("server", "'server init' makes a shared cluster")
+  CLI::App& server = *app_.add_subcommand("server", "Make a shared cluster, and give it standbys")
                           ->group(group_)
                           ->require_subcommand(1);
   CLI::App& init = add(
@@ -156,12 +189,17 @@ void CommandLine::add_hosts() {
       ->option_text("N");
   init.add_flag("--also-node", init_.runs_jobs, "Run jobs on this host too");
   add_host_options(init);
+  add_standbys(server);
 
   CLI::App& token = add("token", "Print a token with which hosts can join",
                         "  drover token --uses 500 --expires 8h\n  drover token --role login\n  "
                         "drover token --user ann",
                         [this] { return make_token(token_, format_); });
-  add_parsed(token, "--role", "node (the default), desktop, login or admin", parse_host_role,
+  const auto parse_role = [this](const std::string& text) {
+    token_.is_for_server = text == "server";
+    return parse_host_role(token_.is_for_server ? "admin" : text);
+  };
+  add_parsed(token, "--role", "node (the default), desktop, login, admin or server", parse_role,
              [this](HostRole role) { token_.role = role; })
       ->option_text("ROLE");
   token.add_flag("--also-node", token_.runs_jobs, "A login or admin host that runs jobs too");

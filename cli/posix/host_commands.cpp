@@ -119,9 +119,36 @@ Result<> trust(const ClusterFolder& folder, const std::string& server_key) {
   return {};
 }
 
-std::string role_of(HostRole role, bool runs_jobs) {
+/// A socket cannot be bound to a name, or to an address that a router translates. In those cases
+/// the server listens on every address.
+std::string listen_address_for(const std::string& address) {
+  const char* every_address = address.find(':') == std::string::npos ? "0.0.0.0" : "::";
+  return os::is_own_address(address) ? address : every_address;
+}
+
+Result<> save_server_files(const ClusterFolder& folder, const ServerFiles& files,
+                           const std::string& address) {
+  // A store from an earlier time as a standby could be taken for a copy of the present one.
+  if (std::filesystem::exists(folder.store() / "CURRENT")) {
+    const os::Path aside =
+        folder.path() / fmt::format("store.left-{}", os::now().time_since_epoch().count());
+    if (!os::rename(folder.store(), aside)) {
+      return os::failure("set aside", folder.store().native());
+    }
+    report(fmt::format("the store that this host had is now {}", aside.native()));
+  }
+  DROVER_TRY(const KeyPair key, key_pair_of(files.secret_key));
+  DROVER_CHECK(
+      change_host_settings(folder, {{"listen", toml_text(listen_address_for(address))}}, true));
+  DROVER_CHECK(os::replace_file(folder.server_config(), files.configuration));
+  DROVER_CHECK(os::replace_file(folder.etcd_settings(), files.etcd_settings));
+  DROVER_CHECK(save_key_list(folder, files.keys));
+  return save_server_key(folder, key);
+}
+
+std::string role_of(HostRole role, bool runs_jobs, bool is_server) {
   return fmt::format(
-      "{}{}", to_string(role),
+      "{}{}", is_server ? "server" : to_string(role),
       runs_jobs && role != HostRole::node && role != HostRole::desktop ? "+node" : "");
 }
 
@@ -142,12 +169,8 @@ Result<Exit> init_server(const InitArgs& init, const HostArgs& host, Format form
         "{} holds a cluster already; 'drover up' starts it, and DROVER_DIR names another folder",
         folder.path().string());
   }
-  // A socket cannot be bound to a name, or to an address that a router translates. In those cases
-  // the server listens on every address.
-  const std::string every_address = address.find(':') == std::string::npos ? "0.0.0.0" : "::";
-  SettingList settings = {
-      {"listen", toml_text(os::is_own_address(address) ? address : every_address)},
-      {"port", std::to_string(init.port)}};
+  SettingList settings = {{"listen", toml_text(listen_address_for(address))},
+                          {"port", std::to_string(init.port)}};
   if (host.allows_root) {
     settings.emplace_back("allow_root", "true");
   }
@@ -176,20 +199,28 @@ Result<Exit> make_token(const TokenArgs& args, Format format) {
   Invitation wanted{key.public_key, role,
                     args.runs_jobs || role == HostRole::node || role == HostRole::desktop,
                     args.uses};
+  wanted.is_for_server = args.is_for_server;
   if (args.user) {
     DROVER_TRY(wanted.holder, holder_named(*args.user));
   }
   DROVER_TRY(const KeyList keys, client.call<KeyList>(ManageKeys{wanted, args.lifetime}));
   const Invitation& granted = keys.invitations.back();
-  const std::string token = to_string(JoinToken{
-      is_guest(role) ? local_host_settings().server->gate() : *local_host_settings().server,
-      {key, keys.server_key},
-      args.user});
+  JoinToken made{local_host_settings().server.value(),
+                 {key, keys.server_key},
+                 args.user,
+                 keys.server_addresses()};
+  if (!made.other_servers.empty()) {
+    made.server.host = made.other_servers.front();
+    made.other_servers.erase(made.other_servers.begin());
+  }
+  made.server = is_guest(role) ? made.server.gate() : made.server;
+  const std::string token = to_string(made);
   print((format == Format::json ? json::invitation(granted, token) : token) + "\n");
   if (format == Format::text) {
-    report(fmt::format("until {}, this lets {} join with the role {}: drover join TOKEN",
+    report(fmt::format("until {}, this lets {} join with the role {}: drover {}join TOKEN",
                        format_local(granted.expires), counted(granted.uses, "host"),
-                       role_of(granted.role, granted.runs_jobs)));
+                       role_of(granted.role, granted.runs_jobs, granted.is_for_server),
+                       granted.is_for_server ? "server " : ""));
   }
   return Exit::success;
 }
@@ -211,6 +242,36 @@ Result<Exit> join_cluster(const std::string& token, const HostArgs& host, Format
   return start(folder, host, format);
 }
 
+Result<Exit> join_as_standby(const std::string& token, const std::optional<std::string>& address,
+                             const HostArgs& host, Format format) {
+  DROVER_TRY(const JoinToken parsed, read_join_token(token));
+  DROVER_TRY(const std::string own, address ? Result<std::string>(*address) : only_address());
+  DROVER_CHECK(validate_address(own));
+  DROVER_TRY(const ClusterFolder folder, shared_folder());
+  if (has_server_key(folder) && !folder.is_replicated()) {
+    return fail(Fault::conflict, "{} holds a server; set DROVER_DIR to another folder",
+                folder.path().string());
+  }
+  DROVER_TRY(const HostSettings before, load_host_settings(folder));
+  const std::string name = host.name.value_or(before.name);
+  if (os::PidFile::holder(folder.pid_file(Daemon::server))) {
+    return fail(Fault::conflict,
+                "a server runs on this host already. To join it anew, run 'drover server remove "
+                "{}' on another, and 'drover down' here",
+                before.name);
+  }
+  DROVER_TRY(const Enrolled enrolled, join_by_token(folder, parsed, name, host.allows_root, own));
+  if (!enrolled.server_files) {
+    return fail(Fault::unsupported, "the server's release has no standbys; upgrade it first");
+  }
+  DROVER_CHECK(stop_all(folder, {Daemon::web, Daemon::gate, Daemon::agent, Daemon::door}));
+  DROVER_CHECK(save_server_files(folder, *enrolled.server_files, own));
+  DROVER_CHECK(open_to_users(folder));
+  DROVER_TRY(const Exit exit, start(folder, host, format));
+  DROVER_CHECK(host.stays_down ? Result<>{} : await_standby(name, format));
+  return exit;
+}
+
 Result<Exit> keys(const std::optional<std::string>& revoked, Format format) {
   DROVER_TRY(Client client, connect());
   DROVER_TRY(const KeyList keys, client.call<KeyList>(ManageKeys{.revoke = revoked}));
@@ -224,7 +285,7 @@ Result<Exit> keys(const std::optional<std::string>& revoked, Format format) {
     format == Format::json
         ? list.add(json::host(host))
         : table.add({{host.name},
-                     {role_of(host.role, !host.agent_key.empty())},
+                     {role_of(host.role, !host.agent_key.empty(), !host.server_address.empty())},
                      {fingerprint(host.door_key)},
                      {fmt::format("issued {}{}{}{}", format_local(host.issued),
                                   host.holder.user.empty() ? "" : " to ", host.holder.user,
@@ -233,7 +294,7 @@ Result<Exit> keys(const std::optional<std::string>& revoked, Format format) {
   for (const Invitation& one : keys.invitations) {
     format == Format::json ? list.add(json::invitation(one, std::nullopt))
                            : table.add({{"(token)"},
-                                        {role_of(one.role, one.runs_jobs)},
+                                        {role_of(one.role, one.runs_jobs, one.is_for_server)},
                                         {fingerprint(one.key)},
                                         {fmt::format("{} left, until {}", counted(one.uses, "use"),
                                                      format_local(one.expires))}});
@@ -247,7 +308,7 @@ Result<Exit> rotate_host_keys(Format format) {
   const auto& [folder, host] = own;
   DROVER_TRY(const ConnectionKeys present, load_connection_keys(folder, Port::door));
   DROVER_TRY(const Enrolled enrolled,
-             enrol_host(folder, host.server_endpoint(folder, Port::door), present, host.name));
+             enrol_host(folder, KnownServers(folder, host, Port::door), present, host.name));
   DROVER_CHECK(stop_all(folder, {Daemon::agent, Daemon::door}));
   DROVER_CHECK(bring_up(folder.path(), {}));
   print(format == Format::json ? json::host(enrolled.host) + "\n"
@@ -262,6 +323,11 @@ Result<Exit> rotate_server_key(Format format) {
   if (!has_server_key(folder)) {
     return fail(Fault::wrong_state, "the server's key is on {}; run this there",
                 own.second.server_name);
+  }
+  if (load_key_list(folder).value_or(KeyList{}).server_addresses().size() > 1) {
+    return fail(Fault::wrong_state,
+                "the standbys have this key too; remove them with 'drover server remove' first, "
+                "and join them again afterwards");
   }
   const KeyPair key = make_key_pair();
   DROVER_CHECK(stop_all(folder, {Daemon::gate, Daemon::server}));

@@ -99,6 +99,9 @@ int CommandLine::run(std::vector<std::string> words) {
       return exec_delegated(command, std::move(words));
     }
   }
+  if (words.size() > 1 && words[0] == "server" && words[1] == "etcd") {
+    return exec_delegated({"server etcd", "store"}, std::move(words));
+  }
   return parse_and_run(std::move(words));
 }
 

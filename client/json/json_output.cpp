@@ -427,11 +427,22 @@ std::string up(const std::optional<NodeRecord>& node, const std::string& folder,
       .text();
 }
 
+std::string server(const ServerView& server) {
+  return Object()
+      .add("name", server.name)
+      .add("address", server.address)
+      .add("state", to_string(server.state))
+      .add("commits_behind", server.commits_behind)
+      .add("lag", server.lag)
+      .add("percent_copied", server.percent_copied)
+      .text();
+}
+
 std::string host(const HostKeys& host) {
   return Object()
       .add("kind", std::string_view("host"))
       .add("name", host.name)
-      .add("role", to_string(host.role))
+      .add("role", host.server_address.empty() ? to_string(host.role) : "server")
       .add("user", host.holder.user.empty() ? std::nullopt : std::optional(host.holder.user))
       .add("runs_jobs", !host.agent_key.empty())
       .add("key", fingerprint(host.door_key))
@@ -443,7 +454,7 @@ std::string invitation(const Invitation& invitation, const std::optional<std::st
   return Object()
       .add("kind", std::string_view("token"))
       .add("name", fingerprint(invitation.key))
-      .add("role", to_string(invitation.role))
+      .add("role", invitation.is_for_server ? "server" : to_string(invitation.role))
       .add("runs_jobs", invitation.runs_jobs)
       .add("uses", invitation.uses)
       .add("expires", invitation.expires)

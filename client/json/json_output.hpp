@@ -45,6 +45,7 @@ std::string log(const LogFile& file);
 /// The outcome of a change to one job.
 std::string change(const JobId& id, const Error* error);
 std::string up(const std::optional<NodeRecord>& node, const std::string& folder, bool was_started);
+std::string server(const ServerView& server);
 std::string host(const HostKeys& host);
 std::string invitation(const Invitation& invitation, const std::optional<std::string>& token);
 /// An object whose values are all text.

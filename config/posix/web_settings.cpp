@@ -2,9 +2,11 @@
 
 #include <arpa/inet.h>
 
+#include "config/host_settings.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "os/host.hpp"
+#include "os/network.hpp"
 
 namespace drover {
 namespace {
@@ -74,6 +76,12 @@ Result<std::optional<WebSettings>> load_web_settings(const ClusterFolder& folder
   std::optional<WebSettings> web = read_web_settings(file);
   file.ignore_other_keys();
   DROVER_CHECK(file.finish());
+  // The file is the same on every server, so its address may be another server's.
+  if (web && !os::is_own_address(web->address) && web->address != "0.0.0.0" &&
+      web->address != "::") {
+    DROVER_TRY(const HostSettings host, load_host_settings(folder));
+    web->address = web->tls ? host.listen.value_or(web->address) : web->address;
+  }
   return web;
 }
 

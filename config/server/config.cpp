@@ -73,6 +73,8 @@ void read_mail(TomlReader& table, MailSettings& mail) {
 void read_records(TomlReader& file, ServerConfig& config) {
   config.history = file.duration("history", 1s).value_or(config.history);
   config.disk_reserve = file.size("disk_reserve");
+  config.min_copies =
+      static_cast<uint32_t>(file.integer("min_copies", 1, kMostServers).value_or(1));
   config.has_private_jobs = file.flag("private_jobs").value_or(false);
   config.accounting_folder = file.text("accounting");
   config.mail.program =

@@ -34,6 +34,7 @@ struct ServerConfig {
   std::string default_queue = "batch";
   Duration history = std::chrono::days(30);
   std::optional<Bytes> disk_reserve;
+  uint32_t min_copies = 1;  ///< With standbys, changes wait while fewer servers are in step.
   Policy policy;
   NodeSettings node_settings;
   SubmitHosts hosts;

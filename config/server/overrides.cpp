@@ -209,6 +209,9 @@ Configuration describe_configuration(const ServerConfig& config) {
   defaults.add({"default_queue"}, config.default_queue);
   defaults.add({"scheduling"}, true);
   defaults.add({"history"}, config.history);
+  if (config.listen) {
+    defaults.add({"min_copies"}, config.min_copies);
+  }
   defaults.add({"allow_root"}, config.allows_root);
   defaults.add({"private_jobs"}, config.has_private_jobs);
   defaults.add({"lease"},

@@ -82,13 +82,24 @@ struct Enrol {
   std::string name;
   std::string door_key;
   std::string agent_key;
-  DROVER_FIELDS(version, name, door_key, agent_key)
+  std::string server_address;  ///< It is set by a host that joins as a standby.
+  DROVER_FIELDS(version, name, door_key, agent_key, server_address)
+};
+
+/// The contents of the files that a standby needs before it can start.
+struct ServerFiles {
+  std::string secret_key;
+  KeyList keys;
+  std::string etcd_settings;
+  std::string configuration;
+  DROVER_FIELDS(secret_key, keys, etcd_settings, configuration)
 };
 
 struct Enrolled {
   HostKeys host;
   std::string server;
-  DROVER_FIELDS(host, server)
+  std::optional<ServerFiles> server_files;
+  DROVER_FIELDS(host, server, server_files)
 };
 
 /// Has a door start the helper for files, as this user.

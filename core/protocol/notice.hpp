@@ -60,4 +60,19 @@ struct NoticeBatch {
   DROVER_FIELDS(cluster, server, state_file, accounting_folder, mail, items)
 };
 
+/// What one run of drover-scribe has added to the accounting logs. It prints this, and standbys add
+/// the same to theirs.
+struct AccountingLines {
+  struct Piece {
+    std::string day;  ///< The log's name.
+    uint64_t offset = 0;
+    std::string text;
+    DROVER_FIELDS(day, offset, text)
+  };
+
+  std::string folder;  ///< The `accounting` setting, which may be relative to a host's folder.
+  std::vector<Piece> pieces;
+  DROVER_FIELDS(folder, pieces)
+};
+
 }  // namespace drover

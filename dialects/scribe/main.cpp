@@ -4,7 +4,6 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <map>
@@ -16,6 +15,7 @@
 #include "core/protocol/codec/wire_impl.hpp"
 #include "dialects/pbs/status/accounting.hpp"
 #include "dialects/scribe/mail.hpp"
+#include "os/append_once.hpp"
 #include "os/process.hpp"
 
 namespace drover::frontend {
@@ -31,7 +31,11 @@ struct Progress {
   /// back to this size, and the records are written again.
   std::string open_file;
   uint64_t size = 0;
-  DROVER_FIELDS(cluster, accounted, mailed, open_file, size)
+  /// The last log that was written, and where its records end. If the next records are there
+  /// already, another server has written them, or this one before it was deposed.
+  std::string day;
+  uint64_t end = 0;
+  DROVER_FIELDS(cluster, accounted, mailed, open_file, size, day, end)
 };
 
 class Scribe {
@@ -61,7 +65,7 @@ class Scribe {
       progress_.mailed = notice.number;
       DROVER_CHECK(save());
     }
-    return {};
+    return os::write_all(STDOUT_FILENO, "the records", encode(written_));
   }
 
  private:
@@ -90,21 +94,18 @@ class Scribe {
   }
 
   Result<> append(const os::Path& path, const std::string& lines, uint64_t last_notice) {
-    constexpr mode_t kForGroup = S_IRUSR | S_IWUSR | S_IRGRP;
     if (lines.empty()) {
       return {};
     }
-    const mode_t mask = ::umask(S_IWGRP | S_IRWXO);
-    ::mkdir(path.parent_path().c_str(), ACCESSPERMS);
-    Result<os::Fd> opened = os::open(path, O_WRONLY | O_CREAT | O_APPEND, kForGroup);
-    ::umask(mask);
-    DROVER_TRY(const os::Fd file, std::move(opened));
     progress_.open_file = path;
-    progress_.size = static_cast<uint64_t>(::lseek(file.get(), 0, SEEK_END));
+    progress_.size = os::facts_of(path, true).value_or(os::FileFacts{}).size;
     DROVER_CHECK(save());
-    DROVER_CHECK(os::write_all(file.get(), path.native(), lines));
-    DROVER_CHECK(::fsync(file.get()) == 0 ? Result<>{} : os::failure("sync", path.native()));
-    DROVER_CHECK(progress_.size == 0 ? os::sync_folder(path.parent_path()) : Result<>{});
+    const std::string day = path.filename();
+    DROVER_TRY(const uint64_t start,
+               os::append_once(path, day == progress_.day ? progress_.end : 0, lines));
+    written_.pieces.push_back({day, start, lines});
+    progress_.day = day;
+    progress_.end = start + lines.size();
     progress_.open_file.clear();
     progress_.accounted = last_notice;
     return save();
@@ -128,6 +129,7 @@ class Scribe {
 
   const NoticeBatch* batch_;
   Progress progress_;
+  AccountingLines written_;
 };
 
 Result<int> serve() {

@@ -19,6 +19,24 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The restored server starts no job until an operator has run drover review.
+      - alert: DroverOneCopyLeft
+        expr: drover_store_copies == 1 and drover_etcd_up
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: No standby is in step, so none can take over. Run drover server list.
+      - alert: DroverStandbyNotInStep
+        expr: drover_server_state{state!~"leader|in_step"} == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Server {{ $labels.server }} is {{ $labels.state }}.
+      - alert: DroverEtcdAway
+        expr: drover_etcd_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: etcd does not answer, so no standby can take over, and losing one stops all changes.
       - alert: DroverNodeUnwell
         expr: drover_node_state{state=~"down|suspect"} == 1
         for: 10m

@@ -85,7 +85,7 @@ Result<Sender> Authorizer::identify(const HostKeys& host, RelayedCall& relayed,
   // Looking up groups can make the client repeat its call, which it cannot do with a link that has
   // just been spent. The session that the link is traded for is checked at each of its calls.
   if (caller.issued && !(caller.token && rules.allows(senders::kLink))) {
-    DROVER_CHECK(groups_.update(caller, keys_->first_host(), now));
+    DROVER_CHECK(groups_.update(caller, keys_->own_host(), now));
   }
   if (sender.role == HostRole::admin && !keys_->awaits_review(caller.host)) {
     caller.authority = authority_of(caller);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/host_settings.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
@@ -85,6 +86,15 @@ Result<KeyList> Keyring::manage(const ManageKeys& request, const Caller& caller,
   }
   DROVER_CHECK(check_authority(caller, Authority::manager, "see or change keys and tokens"));
   KeyList changed = without_expired(now);
+  if (request.invite && request.invite->is_for_server &&
+      (!own_host_ || request.invite->role != HostRole::admin)) {
+    return fail(Fault::wrong_state,
+                "standbys need etcd; run 'drover server etcd' on the server's host first");
+  }
+  if (request.revoke && request.revoke == own_host_) {
+    return fail(Fault::wrong_state, "{} is the leader; run 'drover server switch' first",
+                *own_host_);
+  }
   if (request.invite) {
     DROVER_CHECK(invite(changed, *request.invite, request.lifetime, now));
   }
@@ -136,13 +146,17 @@ Result<HostKeys> Keyring::enrol(const std::string& key, const Enrol& request, Ti
   if (present != nullptr && present->name == request.name) {
     host.role = present->role;
     host.holder = present->holder;
+    host.server_address = present->server_address;
     host.holder.issued = present->holder.issued.value_or(present->issued);
     host.agent_key = present->agent_key.empty() ? "" : host.agent_key;
     *same_name = host;
   } else if (invitation == changed.invitations.end()) {
     return fail(Fault::forbidden, "that key may not enrol {}", request.name);
   } else if (same_name != changed.hosts.end() && same_name->door_key == request.door_key) {
-    return *same_name;  // The host did not get the first answer, and is asking again.
+    // The host did not get the first answer, and is asking again.
+    return invitation->is_for_server || request.server_address.empty()
+               ? Result<HostKeys>(*same_name)
+               : fail(Fault::forbidden, "that token is not for a standby");
   } else if (same_name != changed.hosts.end() || changed.hosts.size() >= limits::kHosts) {
     return fail(
         Fault::conflict,
@@ -150,6 +164,8 @@ Result<HostKeys> Keyring::enrol(const std::string& key, const Enrol& request, Ti
         "run 'drover keys revoke {0}'",
         request.name);
   } else {
+    DROVER_CHECK(check_server_address(*invitation, request.server_address));
+    host.server_address = request.server_address;
     host.role = invitation->role;
     host.holder = invitation->holder;
     host.agent_key = invitation->runs_jobs ? host.agent_key : "";
@@ -160,6 +176,30 @@ Result<HostKeys> Keyring::enrol(const std::string& key, const Enrol& request, Ti
   }
   DROVER_CHECK(adopt(std::move(changed)));
   return host;
+}
+
+Result<> Keyring::check_server_address(const Invitation& invitation,
+                                       const std::string& address) const {
+  if (invitation.is_for_server == address.empty()) {
+    return fail(Fault::invalid, "{}",
+                address.empty() ? "that token is for a standby; use 'drover server join'"
+                                : "a standby needs a token from 'drover token --role server'");
+  }
+  if (address.empty()) {
+    return {};
+  }
+  const std::vector<std::string> taken = keys_.server_addresses();
+  if (!own_host_) {
+    return fail(Fault::wrong_state, "the cluster no longer uses etcd, so it can have no standby");
+  }
+  if (taken.size() >= kMostServers) {
+    return fail(Fault::over_limit, "a cluster can have {} servers; remove one first", kMostServers);
+  }
+  if (std::ranges::count(taken, address) > 0) {
+    return fail(Fault::conflict, "a server has the address {} already; see 'drover server list'",
+                printable(address));
+  }
+  return validate_address(address);
 }
 
 KeyList Keyring::without_expired(Time now) const {

@@ -29,10 +29,13 @@ class Keyring {
   [[nodiscard]] bool awaits_review(const std::string& host) const {
     return awaiting_review_.contains(host);
   }
-  /// The server's own host, which is always the first to have keys.
-  [[nodiscard]] std::string first_host() const {
-    return keys_.hosts.empty() ? "" : keys_.hosts.front().name;
+  /// The host of this server. Unless it is set, it is the first to have keys.
+  [[nodiscard]] std::string own_host() const {
+    return own_host_.value_or(keys_.hosts.empty() ? "" : keys_.hosts.front().name);
   }
+  /// Says that this server leads a cluster that standbys may join.
+  void lead_as(std::string host) { own_host_ = std::move(host); }
+  [[nodiscard]] const KeyList& list() const { return keys_; }
 
   Result<KeyList> manage(const ManageKeys& request, const Caller& caller, Time now);
   /// Joins a host, or replaces its keys. `key` is the key that the request came under.
@@ -40,6 +43,8 @@ class Keyring {
 
  private:
   Result<KeyList> review(bool accepts, const Caller& caller);
+  [[nodiscard]] Result<> check_server_address(const Invitation& invitation,
+                                              const std::string& address) const;
   [[nodiscard]] KeyList without_expired(Time now) const;
   Result<> adopt(KeyList changed);
   void index();
@@ -48,6 +53,7 @@ class Keyring {
 
   KeyList keys_;
   Save save_;
+  std::optional<std::string> own_host_;
   std::string server_secret_;
   std::unordered_map<std::string, std::string> gate_key_by_guest_;
   std::unordered_map<std::string, size_t> host_by_key_;

@@ -15,7 +15,8 @@ Result<> run_gate(const ClusterFolder& folder, int stop) {
     return fail(Fault::unsupported, "a personal cluster has no gate");
   }
   DROVER_TRY(KeyPair key, load_server_key(folder));
-  Gate gate(folder, *config.listen, std::move(key));
+  DROVER_TRY(const HostSettings host, load_host_settings(folder));
+  Gate gate(folder, host.own_address(config.listen).value(), std::move(key));
   DROVER_TRY(const Gate::Ending ending, gate.run(stop));
   if (ending == Gate::Ending::stopped) {
     return {};

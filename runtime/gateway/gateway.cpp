@@ -9,6 +9,7 @@
 
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
+#include "core/protocol/announcement.hpp"
 
 namespace drover {
 namespace {
@@ -63,12 +64,14 @@ size_t lasting_connections(const KeyList& keys) {
 
 }  // namespace
 
-Gateway::Gateway(ClusterFolder folder, const ServerConfig& config, const KeyPair& own_key,
-                 Keyring& keys, Welcome welcome)
+Gateway::Gateway(ClusterFolder folder, const ServerConfig& config,
+                 std::optional<ServerAddress> address, const KeyPair& own_key, Keyring& keys,
+                 Welcome welcome)
     : folder_(std::move(folder)),
-      address_(config.listen),
+      address_(std::move(address)),
       keys_(&keys),
       welcome_(std::move(welcome)),
+      announcement_(make_announcement()),
       router_(keys, config.staff, os::user_name(::geteuid())),
       context_(static_cast<int>(2 * io_threads_per_port())),
       key_check_(
@@ -200,6 +203,10 @@ Result<> Gateway::on_door(Envelope& envelope) {
   if (session == nullptr && !keys_->admits(Port::door, key_of(envelope.body), os::now())) {
     return disconnect_revoked(envelope);
   }
+  if (envelope.body.to_string_view() == kWhoLeads) {
+    doors_.answer_who_leads(envelope, announcement_);
+    return {};
+  }
   DROVER_TRY(FromDoor message, decode<FromDoor>(envelope.body.to_string_view()));
   const std::string& door = envelope.peer;
   // A message that comes before the hello was meant for an earlier connection. It is dropped, and
@@ -234,7 +241,7 @@ void Gateway::on_door_message(const std::string& door, RelayedCall call) {
   router_.on_call(door, std::move(call), os::now());
   for (const AuditEntry& change : router_.take_key_changes()) {
     routes_.to_audit_log(change);
-    cut_off_revoked();
+    on_keys_changed();
   }
 }
 
@@ -256,15 +263,36 @@ Result<> Gateway::enrol(Envelope& envelope, const Enrol& request) {
   routes_.to_audit_log({.host = host.name,
                         .what = fmt::format("enrol key {}, with the role {}",
                                             fingerprint(host.door_key), to_string(host.role))});
-  send_to(doors_.socket(), envelope.peer,
-          encode(ToDoor(Enrolled{std::move(host), welcome_.server})));
-  cut_off_revoked();
+  Enrolled enrolled{std::move(host), welcome_.server};
+  if (!request.server_address.empty() && request.server_address == enrolled.host.server_address) {
+    DROVER_TRY(enrolled.server_files, files_for_standby());
+  }
+  send_to(doors_.socket(), envelope.peer, encode(ToDoor(std::move(enrolled))));
+  on_keys_changed();
   return {};
 }
 
-void Gateway::cut_off_revoked() {
+Result<ServerFiles> Gateway::files_for_standby() const {
+  ServerFiles files{.keys = keys_->list()};
+  DROVER_TRY(const KeyPair key, load_server_key(folder_));
+  files.secret_key = key.secret_key;
+  DROVER_TRY(files.etcd_settings, os::read_file(folder_.etcd_settings(), limits::kConfigFile));
+  DROVER_TRY(files.configuration, os::read_file(folder_.server_config(), limits::kConfigFile));
+  return files;
+}
+
+std::string Gateway::make_announcement() const {
+  return to_frame({welcome_.cluster, welcome_.epoch, keys_->list().server_addresses()});
+}
+
+void Gateway::on_keys_changed() {
   doors_.cut_off_revoked(*keys_);
   agents_.cut_off_revoked(*keys_);
+  if (std::string now = make_announcement(); now != announcement_) {
+    announcement_ = std::move(now);
+    doors_.announce(announcement_);
+    agents_.announce(announcement_);
+  }
 }
 
 Result<> Gateway::on_agent(Envelope& envelope) {
@@ -273,6 +301,10 @@ Result<> Gateway::on_agent(Envelope& envelope) {
       keys_->host_of(Port::agent, session != nullptr ? session->key : key_of(envelope.body));
   if (host == nullptr) {
     return disconnect_revoked(envelope);
+  }
+  if (envelope.body.to_string_view() == kWhoLeads) {
+    agents_.answer_who_leads(envelope, announcement_);
+    return {};
   }
   DROVER_TRY(FromAgent message, decode<FromAgent>(envelope.body.to_string_view()));
   DROVER_CHECK(validate(message));

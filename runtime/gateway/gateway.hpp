@@ -32,8 +32,8 @@ class Gateway {
   struct TimeIsUp {};
   using Ending = std::variant<Stopped, TimeIsUp, StoreFailed>;
 
-  Gateway(ClusterFolder folder, const ServerConfig& config, const KeyPair& own_key, Keyring& keys,
-          Welcome welcome);
+  Gateway(ClusterFolder folder, const ServerConfig& config, std::optional<ServerAddress> address,
+          const KeyPair& own_key, Keyring& keys, Welcome welcome);
 
   /// Opens the sockets. Connections then wait until run() is called, by which time the routes must
   /// be set. It fails if the server may not open enough files for its hosts.
@@ -57,13 +57,16 @@ class Gateway {
   Result<> on_agent(Envelope& envelope);
   Result<> admit_agent(Envelope& envelope, const HostKeys& host, AgentHello hello);
   Result<> enrol(Envelope& envelope, const Enrol& request);
-  void cut_off_revoked();
+  [[nodiscard]] Result<ServerFiles> files_for_standby() const;
+  [[nodiscard]] std::string make_announcement() const;
+  void on_keys_changed();
   void pass_on();
 
   ClusterFolder folder_;
   std::optional<ServerAddress> address_;  ///< This is absent in a personal cluster.
   Keyring* keys_;
   Welcome welcome_;
+  std::string announcement_;
   Routes routes_;
   CallRouter router_;
   /// Each socket has I/O threads of its own, so that requests cannot delay heartbeats there either.

@@ -50,8 +50,21 @@ void Sessions::send(SessionId id, std::string_view bytes) {
   }
 }
 
+void Sessions::answer_who_leads(Envelope& envelope, std::string_view announcement) {
+  notice_disconnections();
+  askers_by_descriptor_[envelope.body.get(ZMQ_SRCFD)] = envelope.peer;
+  send_to(socket_, envelope.peer, announcement);
+}
+
+void Sessions::announce(std::string_view announcement) {
+  for (const auto& [descriptor, peer] : askers_by_descriptor_) {
+    send_to(socket_, peer, announcement);
+  }
+}
+
 void Sessions::notice_disconnections() {
   while (const auto event = monitor_.next()) {
+    askers_by_descriptor_.erase(event->descriptor);
     if (const auto found = by_descriptor_.find(event->descriptor); found != by_descriptor_.end()) {
       end(found->second);
     }

@@ -36,6 +36,10 @@ class Sessions {
                        std::optional<std::string> replaced_message);
   /// Does nothing if the session has ended.
   void send(SessionId id, std::string_view bytes);
+  /// Answers a connection's question about the leader, and keeps it for announce().
+  void answer_who_leads(Envelope& envelope, std::string_view announcement);
+  /// Sends a new announcement to all that have asked.
+  void announce(std::string_view announcement);
   void notice_disconnections();
   void cut_off_revoked(const Keyring& keys);
 
@@ -51,6 +55,7 @@ class Sessions {
   std::unordered_map<std::string, SessionId> by_peer_;
   std::unordered_map<std::string, SessionId> by_host_;
   std::unordered_map<int, SessionId> by_descriptor_;
+  std::unordered_map<int, std::string> askers_by_descriptor_;
 };
 
 }  // namespace drover

@@ -7,7 +7,9 @@
 
 #include <array>
 
+#include "core/protocol/codec/wire_impl.hpp"
 #include "os/process.hpp"
+#include "runtime/replication/shared_files.hpp"
 #include "storage/selection.hpp"
 
 namespace drover {
@@ -40,12 +42,14 @@ StateCounts count_campaign(const Reader& reader, const JobDefinition& last) {
 
 Notifier::Notifier(const Reader& reader, const LiveConfig& config, const Welcome& server,
                    const os::Fd& notice_event,
-                   std::function<void(const NoticesHandled&)> on_handled)
+                   std::function<void(const NoticesHandled&)> on_handled,
+                   replication::Replica* replica)
     : reader_(&reader),
       config_(&config),
       empty_batch_{server.cluster, server.server, config.path().parent_path() / "scribe.state"},
       notice_event_(&notice_event),
       on_handled_(std::move(on_handled)),
+      replica_(replica),
       stop_(::eventfd(0, EFD_CLOEXEC)),
       thread_([this] { run(); }) {}
 
@@ -66,7 +70,8 @@ void Notifier::run() try {
       spdlog::error("{}; accounting records and mail wait in the store", has_run.error().message);
       goes_on = wait(-1, kAfterFailure);
     } else {
-      goes_on = *has_run ? wait(-1, kBetweenRuns) : wait(notice_event_->get(), kForEver);
+      goes_on = *has_run ? wait(-1, has_more_mail_ ? 0ms : kBetweenRuns)
+                         : wait(notice_event_->get(), kForEver);
     }
   }
 } catch (const std::exception& error) {
@@ -98,20 +103,41 @@ Result<bool> Notifier::run_scribe() {
       JobDefinition then = reader_->as_of(std::move(*job), notice.status.revision);
       batch.items.push_back({std::move(notice), std::move(then)});
     }
-    return batch.items.size() < kMostNotices && mails < kMostMails;
+    // Standbys learn of the progress only after a run, so a new leader would repeat all of its
+    // mail.
+    has_more_mail_ = replica_ != nullptr && mails > 0;
+    return batch.items.size() < kMostNotices && mails < kMostMails && !has_more_mail_;
   });
   if (!handled) {
     return false;
   }
   DROVER_TRY(const os::Fd input, os::memory_file(encode(batch)));
-  DROVER_TRY(const pid_t scribe,
-             os::spawn({{os::sibling_program("drover-scribe")}, {input.get(), -1, STDERR_FILENO}}));
+  DROVER_TRY(const os::Fd output, os::memory_file());
+  // The scribe starts from where the standbys are, so that what a failed run wrote reaches them
+  // too.
+  DROVER_CHECK(replica_ == nullptr ? Result<>{}
+                                   : replication::restore_file(replica_->folder(), reader_->view(),
+                                                               replication::kScribeFile));
+  DROVER_TRY(const pid_t scribe, os::spawn({{os::sibling_program("drover-scribe")},
+                                            {input.get(), output.get(), STDERR_FILENO}}));
   if (os::reap_within(scribe, kLongestRun, stop_.get()) != 0) {
     return fail(Fault::system, "drover-scribe did not finish");
   }
+  DROVER_CHECK(replica_ == nullptr ? Result<>{} : share(output, config->accounting_folder));
   next_notice_ = handled->last + 1;
   on_handled_(*handled);
   return true;
+}
+
+Result<> Notifier::share(const os::Fd& output,
+                         const std::optional<std::string>& accounting_folder) {
+  DROVER_TRY(
+      AccountingLines lines,
+      decode<AccountingLines>(os::read_at(output, 0, os::facts_of(output).size).value_or("")));
+  lines.folder = accounting_folder.value_or("");
+  Batch batch;
+  replication::add_accounting(batch, lines);
+  return replica_->share({replication::kScribeFile}, std::move(batch));
 }
 
 }  // namespace drover

@@ -7,6 +7,7 @@
 #include "config/server/config.hpp"
 #include "core/protocol/messages.hpp"
 #include "os/files.hpp"
+#include "runtime/replication/replica.hpp"
 #include "storage/reader.hpp"
 
 namespace drover {
@@ -16,9 +17,10 @@ namespace drover {
 class Notifier {
  public:
   /// `notice_event` is an eventfd that is signalled when there are new notices. The arguments that
-  /// are passed by reference must outlive the notifier.
+  /// are passed by reference must outlive the notifier. `replica` is null without etcd.
   Notifier(const Reader& reader, const LiveConfig& config, const Welcome& server,
-           const os::Fd& notice_event, std::function<void(const NoticesHandled&)> on_handled);
+           const os::Fd& notice_event, std::function<void(const NoticesHandled&)> on_handled,
+           replication::Replica* replica);
   Notifier(const Notifier&) = delete;
   Notifier& operator=(const Notifier&) = delete;
   ~Notifier();
@@ -27,6 +29,8 @@ class Notifier {
   void run();
   /// Gives the next batch of notices to drover-scribe. Returns whether there were any.
   Result<bool> run_scribe();
+  /// Gives the standbys what drover-scribe has written, and how far it has come.
+  Result<> share(const os::Fd& output, const std::optional<std::string>& accounting_folder);
   /// Waits for the event, or for `longest`. Returns false once the notifier is to stop.
   [[nodiscard]] bool wait(int notice_event, Duration longest) const;
 
@@ -35,6 +39,8 @@ class Notifier {
   NoticeBatch empty_batch_;
   const os::Fd* notice_event_;
   std::function<void(const NoticesHandled&)> on_handled_;
+  replication::Replica* replica_;
+  bool has_more_mail_ = false;
   uint64_t next_notice_ = 0;
   os::Fd stop_;
   std::jthread thread_;

@@ -239,6 +239,7 @@ class QueryHandler {
   [[nodiscard]] Result<ClusterView> answer(const DescribeCluster& /*query*/) const {
     ClusterView view = view_cluster(*reader_, policy(), config_->default_queue, sees_all(), now_);
     view.server_started = server_->started;
+    view.servers = server_->view_servers ? server_->view_servers() : ServersView{};
     view.refusal = server_->refusal;
     view.is_read_only = server_->refusal.has_value();
     for (NodeView& node : view.nodes) {

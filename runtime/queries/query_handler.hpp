@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <variant>
 
@@ -17,6 +18,9 @@ struct ServerStatus {
   const DiskReserve* disk = nullptr;  ///< This is null for a store that is kept in memory.
   Time started;
   std::optional<Error> refusal;  ///< If the store is read-only, every change is answered by this.
+  // These two are set if the cluster uses etcd.
+  std::function<ServersView()> view_servers;
+  std::function<Result<>(const std::string& successor)> hand_over;
 
   [[nodiscard]] Result<> check_room(Bytes bytes) const {
     return disk == nullptr ? Result<>{} : disk->check_room(bytes);

@@ -151,6 +151,9 @@ class ChangeDescriber {
   std::string operator()(const CheckSubmission& /*request*/) const { return ""; }
 
   std::string operator()(const Reload& /*request*/) const { return "reload drover.toml"; }
+  std::string operator()(const SwitchLeader& request) const {
+    return "switch to the server " + request.successor;
+  }
   std::string operator()(const TakeSnapshot& /*request*/) const {
     return "copy the store, for a backup or a check";
   }
@@ -203,7 +206,7 @@ std::string describe_key_change(const ManageKeys& request, const KeyList& respon
   if (const auto& one = request.invite) {
     parts.push_back(fmt::format("issue join token {}, for {} with the role {}",
                                 fingerprint(one->key), counted(one->uses, "host"),
-                                to_string(one->role)) +
+                                one->is_for_server ? "server" : to_string(one->role)) +
                     (one->holder.user.empty() ? "" : ", as " + one->holder.user));
   }
   if (request.revoke) {

@@ -226,6 +226,13 @@ struct ChangeHandler {
     return JournalMessage(Receipt{*caller, pack(Response(Done{}))});
   }
 
+  [[nodiscard]] Result<NextStep> prepare(const SwitchLeader& request) const {
+    DROVER_CHECK(check_authority(*caller, Authority::manager, "switch to another server"));
+    DROVER_CHECK(server->hand_over ? server->hand_over(request.successor)
+                                   : fail(Fault::wrong_state, "this cluster has no standby"));
+    return JournalMessage(Receipt{*caller, pack(Response(Done{}))});
+  }
+
   [[nodiscard]] Result<NextStep> prepare(const Configure& request) const {
     return prepare_overrides(*caller, request, *live, *reader, now);
   }

@@ -1,14 +1,21 @@
 // A backup is a folder laid out like the server's own, so a plain copy of that folder is a backup
 // too.
 
+#include <fmt/chrono.h>
 #include <sys/stat.h>
+
+#include <algorithm>
+#include <regex>
 
 #include "config/host_settings.hpp"
 #include "config/toml_reader.hpp"
 #include "core/base/text.hpp"
+#include "os/append_once.hpp"
 #include "os/calendar.hpp"
 #include "os/host.hpp"
+#include "runtime/replication/shared_files.hpp"
 #include "runtime/upkeep/commands.hpp"
+#include "runtime/upkeep/single_server.hpp"
 #include "runtime/upkeep/store_files.hpp"
 #include "storage/inspection.hpp"
 #include "storage/restoration.hpp"
@@ -21,6 +28,7 @@ namespace fs = std::filesystem;
 
 constexpr std::array kBesideTheStore = {"keys", "drover.toml", "host.toml"};
 constexpr std::string_view kLabel = "backup.toml";
+constexpr std::string_view kSavedLogs = "accounting-logs";
 
 std::string contents_of(const StoreSummary& found) {
   return counted(found.live_jobs, "live job") + " and " + counted(found.ended_jobs, "ended job");
@@ -106,6 +114,53 @@ Result<> bring_back_files(const os::Path& backup, const ClusterFolder& folder,
   return {};
 }
 
+/// The `accounting` setting, given the overrides in that store.
+Result<std::optional<std::string>> accounting_of(const ClusterFolder& folder,
+                                                 const os::Path& store) {
+  DROVER_TRY(const Store opened, Store::open(store, Store::Access::read_only));
+  return replication::accounting_setting(folder, opened.latest());
+}
+
+/// They are copied after the store, so they have every record that the store no longer has.
+Result<> save_accounting(const ClusterFolder& folder, const os::Path& draft) {
+  DROVER_TRY(const auto setting, accounting_of(folder, draft / "store"));
+  const os::Path progress = folder.path() / replication::kScribeFile;
+  DROVER_CHECK(fs::exists(progress) ? copy_durably(progress, draft / replication::kScribeFile)
+                                    : Result<>{});
+  for (const os::Path& log : replication::accounting_logs(folder, setting)) {
+    DROVER_CHECK(os::make_private_folder(draft / kSavedLogs));
+    DROVER_CHECK(copy_durably(log, draft / kSavedLogs / log.filename()));
+  }
+  return fs::exists(draft / kSavedLogs) ? os::sync_folder(draft / kSavedLogs) : Result<>{};
+}
+
+/// Puts back the logs that are missing. Those that are there are newer, and are kept.
+Result<> bring_back_accounting(const os::Path& backup, const ClusterFolder& folder,
+                               const os::Path& store) {
+  constexpr Bytes kLargestLog = mebibytes(16'384);
+  if (const os::Path progress = folder.path() / replication::kScribeFile;
+      fs::exists(backup / replication::kScribeFile) && !fs::exists(progress)) {
+    DROVER_CHECK(copy_durably(backup / replication::kScribeFile, progress));
+  }
+  if (!fs::exists(backup / kSavedLogs)) {
+    return {};
+  }
+  DROVER_TRY(const auto setting, accounting_of(folder, store));
+  uint64_t restored = 0;
+  for (const fs::directory_entry& log : fs::directory_iterator(backup / kSavedLogs)) {
+    const os::Path target = folder.path() / setting.value_or("") / log.path().filename();
+    if (setting && !fs::exists(target)) {
+      DROVER_TRY(const std::string text, os::read_file(log, kLargestLog));
+      DROVER_CHECK(os::append_once(target, 0, text));
+      ++restored;
+    }
+  }
+  if (restored > 0) {
+    fmt::print("Brought back {}.\n", counted(restored, "accounting log"));
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<> backup(const os::Path& to) {
@@ -135,6 +190,7 @@ Result<> backup(const os::Path& to) {
   DROVER_TRY(const StoreSummary found, inspect(draft / "store").map_error([](const Error& damage) {
     return fail_at("no backup was made", damage).value();
   }));
+  DROVER_CHECK(save_accounting(folder, draft));
   DROVER_CHECK(
       os::replace_file(draft / kLabel, fmt::format("taken = {}\nrelease = \"" DROVER_VERSION "\"\n",
                                                    whole_seconds(taken.time_since_epoch()))));
@@ -142,6 +198,35 @@ Result<> backup(const os::Path& to) {
   DROVER_CHECK(os::sync_folder(target.parent_path()));
   fmt::print("Saved {} in {}. It has the cluster's keys, so keep it private.\n", contents_of(found),
              printable(target.native()));
+  return {};
+}
+
+Result<> backup_and_prune(const os::Path& parent, uint32_t kept) {
+  if (!fs::is_directory(parent)) {
+    return fail(Fault::invalid,
+                "there is no folder {}; with --keep, backups go into one that exists",
+                quote(parent.native()));
+  }
+  const auto second = std::chrono::floor<std::chrono::seconds>(os::now());
+  const os::Path latest =
+      parent / fmt::format("drover-{:%Y%m%dT%H%M%SZ}",
+                           fmt::gmtime(whole_seconds(second.time_since_epoch())));
+  DROVER_CHECK(backup(latest));
+  // Only what an earlier run of this has made is ever removed, and never the new backup.
+  const std::regex dated("drover-[0-9]{8}T[0-9]{6}Z");
+  std::vector<os::Path> earlier;
+  for (const fs::directory_entry& entry : fs::directory_iterator(parent)) {
+    if (entry != latest && !entry.is_symlink() &&
+        std::regex_match(entry.path().filename().native(), dated) &&
+        fs::exists(entry.path() / kLabel)) {
+      earlier.push_back(entry);
+    }
+  }
+  std::ranges::sort(earlier, std::greater());
+  for (; earlier.size() >= kept; earlier.pop_back()) {
+    fs::remove_all(earlier.back());
+    fmt::print("Removed {}.\n", printable(earlier.back().native()));
+  }
   return {};
 }
 
@@ -155,6 +240,8 @@ Result<> restore(const os::Path& from, uint64_t job_gap) {
       !rest) {
     return fail_at("nothing was changed, since the backup is not whole", rest.error());
   }
+  DROVER_CHECK(ClusterFolder::open(fs::exists(folder.keys()) ? folder.path() : from)
+                   .and_then(check_other_servers_are_down));
   const os::Path fresh = work / "store";
   DROVER_CHECK(copy_durably(source, fresh));
   const Result<StoreSummary> found = inspect(fresh);
@@ -179,6 +266,8 @@ Result<> restore(const os::Path& from, uint64_t job_gap) {
                return prepare_restored(store, order, os::now());
              }));
   DROVER_CHECK(bring_back_files(from, folder, work));
+  DROVER_CHECK(bring_back_accounting(from, folder, fresh));
+  DROVER_CHECK(become_single_server(folder));
   DROVER_TRY(const auto old, replace_store(folder, fresh, "replaced"));
   fmt::print("Restored {}, as of {}. The next job will be {}.\n", contents_of(*found),
              os::format_local(taken), value_of(meta.last_job) + 1);

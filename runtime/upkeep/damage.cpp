@@ -3,6 +3,7 @@
 #include "core/base/text.hpp"
 #include "os/host.hpp"
 #include "runtime/upkeep/commands.hpp"
+#include "runtime/upkeep/single_server.hpp"
 #include "runtime/upkeep/store_files.hpp"
 #include "storage/inspection.hpp"
 #include "storage/salvage.hpp"
@@ -84,9 +85,11 @@ Result<bool> check(const std::optional<os::Path>& backup) {
 Result<> repair() {
   DROVER_TRY(const ClusterFolder folder, own_server_folder());
   DROVER_TRY(const ServerLock lock, ServerLock::acquire(folder));
+  DROVER_CHECK(check_other_servers_are_down(folder));
   DROVER_TRY(const WorkFolder work, WorkFolder::create(folder.path()));
   DROVER_CHECK(copy_durably(folder.store(), work / "copy"));
   DROVER_TRY(const SalvageReport saved, rebuild(work));
+  DROVER_CHECK(become_single_server(folder));
   DROVER_TRY(const auto old, replace_store(folder, work / "fresh", "damaged"));
   fmt::print("Saved {}. The old store is {}.\n", jobs_in(saved), old.value().string());
   print_losses(saved);

@@ -1,5 +1,5 @@
-// `drover backup`, `restore`, `check` and `repair`. They are a separate program, because linking
-// RocksDB would slow the start of every other command.
+// `drover backup`, `restore`, `check`, `repair` and `server etcd`. They are a separate program,
+// because linking RocksDB would slow the start of every other command.
 
 #include <CLI/CLI.hpp>
 #include <sys/stat.h>
@@ -12,6 +12,36 @@
 
 namespace drover::upkeep {
 namespace {
+
+CLI::App* add_etcd(CLI::App& app, EtcdArgs& args) {
+  CLI::App* command =
+      app.add_subcommand("server")
+          ->require_subcommand(1)
+          ->add_subcommand("etcd", "Have etcd decide which server leads, so that standbys can join")
+          ->footer(
+              "Examples:\n  sudo -u drover drover server etcd https://10.0.0.{1,2,3}:2379 \\\n"
+              "    --ca ca.crt --cert client.crt --key client.key\n\n"
+              "The first time, it restarts the server; running jobs go on. drover-etcd-setup "
+              "makes an etcd for a site that has none.");
+  CLI::Option_group* which = command->add_option_group("Which");
+  which->require_option(1);
+  which->add_option("ENDPOINT", args.endpoints, "Those of etcd's members")
+      ->delimiter(',')
+      ->type_name("");
+  CLI::Option* off = which->add_flag("--off")->description("Go back to one server with no etcd");
+  const auto add_file = [&](const char* name, std::optional<os::Path>& path, const char* what) {
+    return command
+        ->add_option_function<std::string>(
+            name, [&path](const std::string& text) { path = text; }, what)
+        ->option_text("FILE")
+        ->excludes(off);
+  };
+  add_file("--ca", args.authority, "The authority that signed etcd's certificates");
+  CLI::Option* certificate =
+      add_file("--cert", args.certificate, "The servers' certificate for etcd");
+  certificate->needs(add_file("--key", args.private_key, "Its private key")->needs(certificate));
+  return command;
+}
 
 int run(int argc, char** argv) {
   CLI::App app("", "drover");
@@ -27,12 +57,21 @@ int run(int argc, char** argv) {
   };
   const auto done = [] { return true; };
 
-  add("backup", "Save the store, keys and configuration, while the server runs",
-      "  sudo -u drover drover backup /srv/backups/drover-$(date +%F)",
-      [&] { return backup(folder.value()).map(done); })
-      ->add_option("FOLDER", folder, "Which must not exist yet")
+  std::optional<uint32_t> kept;
+  CLI::App* saving = add(
+      "backup", "Save the store, keys, configuration and accounting logs, while the server runs",
+      "  sudo -u drover drover backup /srv/backups/before-upgrade\n  sudo -u drover drover backup "
+      "--keep 14 /srv/backups",
+      [&] {
+        return (kept ? backup_and_prune(folder.value(), *kept) : backup(folder.value())).map(done);
+      });
+  saving->add_option("FOLDER", folder, "Which must not exist yet, except with --keep")
       ->required()
       ->type_name("");
+  saving
+      ->add_option("--keep", kept, "Put a dated backup in FOLDER, and keep only the latest N there")
+      ->check(CLI::Range(1U, 100'000U))
+      ->option_text("N");
   CLI::App* restoring =
       add("restore", "Put a backup in the store's place, with the server down",
           "  sudo -u drover drover restore /srv/backups/drover-2027-01-31\n\n"
@@ -51,6 +90,9 @@ int run(int argc, char** argv) {
   add("repair", "Make a new store from what can be read, with the server down",
       "  sudo -u drover drover repair\n\nThe old store is kept. Live jobs come back on hold.",
       [&] { return repair().map(done); });
+  EtcdArgs etcd;
+  add_etcd(app, etcd)->callback(
+      [&] { outcome = (etcd.endpoints.empty() ? stop_using_etcd() : use_etcd(etcd)).map(done); });
 
   ::umask(S_IRWXG | S_IRWXO);
   try {

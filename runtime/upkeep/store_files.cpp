@@ -11,6 +11,7 @@
 #include "config/server/config.hpp"
 #include "core/base/text.hpp"
 #include "os/host.hpp"
+#include "runtime/replication/store_transfer.hpp"
 #include "transport/curve_keys.hpp"
 
 namespace drover::upkeep {
@@ -114,6 +115,13 @@ Result<> copy_store(const ClusterFolder& folder, const os::Path& to) {
   if (!os::PidFile::holder(folder.pid_file(Daemon::server))) {
     DROVER_TRY(const ServerLock lock, ServerLock::acquire(folder));
     return copy_durably(folder.store(), to);
+  }
+  if (folder.is_replicated()) {
+    // A request would go to the leader, and this host may be a standby.
+    DROVER_TRY(const HostSettings host, load_host_settings(folder));
+    DROVER_TRY(const ServerConfig config, load_config(folder.server_config()));
+    DROVER_TRY(const KeyPair key, load_server_key(folder));
+    return replication::fetch_store({host.own_address(config.listen).value(), key, to});
   }
   Client client(folder, {.patience = std::chrono::minutes(10)});
   DROVER_CHECK(client.call<Done>(TakeSnapshot{}));

@@ -33,7 +33,7 @@ SimulatedServer::SimulatedServer(Store& store, const Clocks& clocks, const Polic
   const auto uptime = [&clocks, start = clocks.steady] { return clocks.steady - start; };
   journal_.emplace(store, std::move(state_.builder), std::move(state_.quotas),
                    Retention{history, clocks.wall(), uptime}, policy, std::move(state_.campaigns),
-                   Journal::Overlap{this, Bytes{400}});
+                   Journal::Writers{this, Bytes{400}});
   for (const std::string& node : state_.busy_nodes) {
     to_node(node, Tick{}, kAtOnce);
   }

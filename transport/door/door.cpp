@@ -90,7 +90,7 @@ Door::Door(ClusterFolder folder, HostSettings host, const ConnectionKeys& connec
       host_(std::move(host)),
       privileged_(std::move(privileged)),
       clients_(make_socket(context_, zmq::socket_type::stream)),
-      server_(context_, host_.server_endpoint(folder_, Port::door), connection_keys) {
+      server_(context_, KnownServers(folder_, host_, Port::door), connection_keys) {
   constexpr int kReadsAheadPerConnection = 32;
   clients_.set(zmq::sockopt::rcvhwm, kReadsAheadPerConnection);
   clients_.set(zmq::sockopt::sndhwm, 0);  // The door bounds unsent replies itself, by their bytes.
@@ -116,10 +116,8 @@ Result<> Door::open() {
 
 Result<> Door::run(int stop) {
   DROVER_CHECK(open());
-  const auto [replies, changes] = server_.poll_items();
-  std::array items = {readable(stop), readable(privileged_.descriptor()), readable(clients_),
-                      replies, changes};
-  for (wait_for(items); !is_ready(items[0]); wait_for(items, server_.deadline())) {
+  std::array items = {readable(stop), readable(privileged_.descriptor()), readable(clients_)};
+  for (server_.wait(items); !is_ready(items[0]); server_.wait(items)) {
     while (const auto change = server_.next_change()) {
       DROVER_CHECK(on_change(*change));
     }

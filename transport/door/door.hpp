@@ -8,7 +8,7 @@
 #include "core/base/framing.hpp"
 #include "core/protocol/client_protocol.hpp"
 #include "transport/door/privileged_process.hpp"
-#include "transport/uplink.hpp"
+#include "transport/leader_link.hpp"
 
 namespace drover {
 
@@ -70,7 +70,7 @@ class Door {
   PrivilegedProcess privileged_;
   zmq::context_t context_;
   zmq::socket_t clients_;
-  Uplink server_;
+  LeaderLink server_;
   /// Present while the door is connected to the server.
   std::optional<Greeting> greeting_;
   std::map<ConnectionId, Connection> connections_;

@@ -1,7 +1,7 @@
 #include "config/host_settings.hpp"
 #include "os/host.hpp"
 #include "transport/client_connection.hpp"
-#include "transport/uplink.hpp"
+#include "transport/leader_link.hpp"
 
 namespace drover {
 namespace {
@@ -10,8 +10,8 @@ namespace {
 /// Only the holder of a user's key, or a node's own couriers, can read that key.
 class DirectConnection final : public ClientConnection {
  public:
-  DirectConnection(const ServerAddress& server, const ConnectionKeys& connection_keys)
-      : server_(context_, server.endpoint(Port::door), connection_keys) {}
+  DirectConnection(KnownServers servers, const ConnectionKeys& connection_keys)
+      : server_(context_, std::move(servers), connection_keys) {}
 
   [[nodiscard]] std::string wrap(Call call) const override {
     return encode(FromDoor(RelayedCall{{}, user_, std::move(call)}));
@@ -49,17 +49,14 @@ class DirectConnection final : public ClientConnection {
     return std::get<RelayedReply>(std::move(message)).reply;
   }
 
-  std::vector<zmq::pollitem_t> poll_items() override {
-    const auto items = server_.poll_items();
-    return {items.begin(), items.end()};
-  }
+  std::vector<zmq::pollitem_t> poll_items() override { return server_.poll_items(); }
 
   [[nodiscard]] os::SteadyTime deadline() const override { return server_.deadline(); }
 
  private:
   std::string user_ = os::variable("USER").value_or("nobody");
   zmq::context_t context_;
-  Uplink server_;
+  LeaderLink server_;
 };
 
 }  // namespace
@@ -68,7 +65,8 @@ Result<std::unique_ptr<ClientConnection>> ClientConnection::open(const ClusterFo
                                                                  bool /*waits_for_door*/) {
   DROVER_TRY(const HostSettings host, load_host_settings(folder));
   DROVER_TRY(const ConnectionKeys connection_keys, load_connection_keys(folder, Port::door));
-  return std::make_unique<DirectConnection>(host.server.value(), connection_keys);
+  return std::make_unique<DirectConnection>(KnownServers(folder, host, Port::door),
+                                            connection_keys);
 }
 
 }  // namespace drover

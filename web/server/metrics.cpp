@@ -61,6 +61,25 @@ void add_nodes(MetricList& list, const ClusterView& cluster) {
   }
 }
 
+void add_servers(MetricList& list, const ServersView& view) {
+  list.family("store_copies", "Servers that have every confirmed change.").add(view.copies());
+  if (view.servers.empty()) {
+    return;
+  }
+  list.family("store_copies_required", "With fewer copies, changes wait.").add(view.least_copies);
+  list.family("etcd_up", "1 while etcd answers the leader.").add(!view.etcd_problem);
+  list.family("server_state", "1 for the state that each server is in.");
+  for (const ServerView& server : view.servers) {
+    list.add(1, {{"server", server.name}, {"state", std::string(to_string(server.state))}});
+  }
+  list.family("standby_lag_seconds", "The age of the oldest commit that a standby lacks.");
+  for (const ServerView& server : view.servers) {
+    if (server.lag) {
+      list.add(seconds_of(*server.lag), {{"server", server.name}});
+    }
+  }
+}
+
 void add_resources(MetricList& list, const std::string& suffix, const std::string& help,
                    const Resources& amount, const NamedAmounts& licences,
                    const NamedAmounts& all_licences) {
@@ -95,6 +114,7 @@ Result<HttpResponse> metrics(const ApiCall& call) {
       .add(activity.first_starts);
   list.family("wait_seconds_total", "The waits for those starts, once free to run.")
       .add(seconds_of(activity.waited));
+  add_servers(list, cluster.servers);
   add_nodes(list, cluster);
   add_resources(list, "", "in service.", totals.capacity, cluster.licences, cluster.licences);
   add_resources(list, "_used", "in service that jobs hold.", totals.used, cluster.licences_used,

@@ -8,7 +8,7 @@
 #include "core/protocol/client_protocol.hpp"
 #include "os/windows/launch.hpp"
 #include "os/windows/rights.hpp"
-#include "transport/uplink.hpp"
+#include "transport/leader_link.hpp"
 
 namespace drover::frontend {
 namespace {
@@ -28,8 +28,8 @@ Result<int> run_door(const ClusterFolder& folder, const HostSettings& host) {
   DROVER_TRY(const os::PidFile lock, os::PidFile::acquire(folder.pid_file(Daemon::door)));
   DROVER_TRY(const ConnectionKeys connection_keys, load_connection_keys(folder, Port::door));
   zmq::context_t context;
-  Uplink server(context, host.server.value().endpoint(Port::door), connection_keys);
-  for (auto items = server.poll_items();; wait_for(items, server.deadline())) {
+  LeaderLink server(context, KnownServers(folder, host, Port::door), connection_keys);
+  for (;; server.wait()) {
     while (const auto change = server.next_change()) {
       if (change == Uplink::Change::refused) {
         return tl::unexpected(key_refused());

@@ -88,9 +88,7 @@ Result<> serve(AgentLink& link, Supervisors& supervisors, HealthCheck& health,
                NodeDiskMonitor& disks, OwnerMonitor& owner, ServerLog log, int stop,
                const os::Fd& children) {
   Agent& agent = link.agent();
-  const auto [orders, changes] = link.poll_items();
-  std::array items = {readable(stop), readable(children.get()), readable(supervisors.descriptor()),
-                      orders, changes};
+  std::array items = {readable(stop), readable(children.get()), readable(supervisors.descriptor())};
   while (!is_ready(items[0])) {
     if (is_ready(items[1])) {
       reap_children(children, health);
@@ -101,8 +99,8 @@ Result<> serve(AgentLink& link, Supervisors& supervisors, HealthCheck& health,
     const os::SteadyTime next_check = std::min(health.advance(), disks.advance());
     agent.on_health(health.health_problem() ? health.health_problem() : disks.health_problem());
     const Uptime now = os::since_boot();
-    wait_for(items, std::min({next_check, next_owner_check, log.advance(agent), link.deadline(),
-                              os::steady_now() + (agent.advance(now) - now)}));
+    link.wait(items, std::min({next_check, next_owner_check, log.advance(agent),
+                               os::steady_now() + (agent.advance(now) - now)}));
   }
   return {};
 }
@@ -134,11 +132,11 @@ Result<> run_agent(const ClusterFolder& folder, int stop) {
   spdlog::info("node {} starts with {}, and {} attempts in its spool", identity.node,
                to_string(node.capacity), identity.hosted_attempts.size());
   zmq::context_t zmq_context;
-  const std::string endpoint = host.server_endpoint(folder, Port::agent);
-  AgentLink link(zmq_context, endpoint, connection_keys, std::move(identity), supervisors);
+  const KnownServers servers(folder, host, Port::agent);
+  AgentLink link(zmq_context, servers, connection_keys, std::move(identity), supervisors);
   OwnerMonitor owner(host.desktop);
-  const Result<> served =
-      serve(link, supervisors, health, disks, owner, ServerLog(endpoint), stop, children);
+  const Result<> served = serve(link, supervisors, health, disks, owner,
+                                ServerLog(servers.description()), stop, children);
   owner.end(link, supervisors);
   return served;
 }

@@ -49,7 +49,7 @@ Result<> serve(AgentLink& link, Supervisors& supervisors, NodeDiskMonitor& disks
                OwnerMonitor& owner, DoorProcess door, ServerLog log,
                const std::atomic<bool>& stop) {
   Agent& agent = link.agent();
-  for (auto items = link.poll_items(); !stop;) {
+  while (!stop) {
     door.restart_if_ended();
     const os::SteadyTime next_owner_check = owner.advance(agent, supervisors);
     DROVER_CHECK(link.receive());
@@ -59,8 +59,7 @@ Result<> serve(AgentLink& link, Supervisors& supervisors, NodeDiskMonitor& disks
     const Uptime now = os::since_boot();
     const Duration sleep_time = std::min(agent.advance(now) - now,
                                          supervisors.is_busy() ? kSlotPollInterval : kLongestSleep);
-    wait_for(items, std::min({next_owner_check, log.advance(agent), link.deadline(),
-                              os::steady_now() + sleep_time}));
+    link.wait({}, std::min({next_owner_check, log.advance(agent), os::steady_now() + sleep_time}));
   }
   return {};
 }
@@ -99,13 +98,13 @@ Result<> run_agent(const os::Path& folder_path, const std::atomic<bool>& stop) {
   spdlog::info("node {} starts with {}, and {} attempts in its spool", host.name,
                to_string(node.identity.capacity), node.identity.hosted_attempts.size());
   zmq::context_t zmq_context;
-  const std::string endpoint = host.server.value().endpoint(Port::agent);
-  AgentLink link(zmq_context, endpoint, connection_keys, std::move(node.identity),
+  const KnownServers servers(folder, host, Port::agent);
+  AgentLink link(zmq_context, servers, connection_keys, std::move(node.identity),
                  *node.supervisors);
   OwnerMonitor owner(host.desktop);
   const Result<> served =
       serve(link, *node.supervisors, node.disks, owner, DoorProcess(std::move(door_job), folder),
-            ServerLog(endpoint), stop);
+            ServerLog(servers.description()), stop);
   owner.end(link, *node.supervisors);
   return served;
 }

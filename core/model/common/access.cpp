@@ -40,6 +40,16 @@ Result<HostRole> parse_host_role(std::string_view text) {
   return static_cast<HostRole>(found - kRoleNames.begin());
 }
 
+std::vector<std::string> KeyList::server_addresses() const {
+  std::vector<std::string> addresses;
+  for (const HostKeys& host : hosts) {
+    if (!host.server_address.empty()) {
+      addresses.push_back(host.server_address);
+    }
+  }
+  return addresses;
+}
+
 std::string fingerprint(std::string_view key) {
   constexpr size_t kCharacters = 8;
   const std::string_view start = key.substr(0, kCharacters);

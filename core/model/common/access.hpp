@@ -118,7 +118,9 @@ struct HostKeys {
   KeyHolder holder;
   /// The keys came back with a backup, and may have been revoked since it was made.
   bool awaits_review = false;
-  DROVER_FIELDS(name, role, door_key, agent_key, issued, holder, awaits_review)
+  /// Where the others reach this host, if it is a server of a cluster that uses etcd.
+  std::string server_address;
+  DROVER_FIELDS(name, role, door_key, agent_key, issued, holder, awaits_review, server_address)
 };
 
 /// The server's half of a join token: a key that may do nothing but enrol hosts.
@@ -129,7 +131,8 @@ struct Invitation {
   uint32_t uses = 1;
   Time expires;
   KeyHolder holder;
-  DROVER_FIELDS(key, role, runs_jobs, uses, expires, holder)
+  bool is_for_server = false;  ///< The host becomes a standby, and gets the server's secret key.
+  DROVER_FIELDS(key, role, runs_jobs, uses, expires, holder, is_for_server)
 };
 
 struct KeyList {
@@ -139,6 +142,8 @@ struct KeyList {
   /// The server's public key, which goes into join tokens. The server sets it as it starts.
   std::string server_key;
   DROVER_FIELDS(version, hosts, invitations, server_key)
+
+  [[nodiscard]] std::vector<std::string> server_addresses() const;
 };
 
 /// A short name for a key, which is safe to use on a command line.

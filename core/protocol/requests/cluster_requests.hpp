@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/model/common/servers.hpp"
 #include "core/model/history/accounting.hpp"
 #include "core/model/node/node_record.hpp"
 #include "core/model/policy/configuration.hpp"
@@ -53,8 +54,9 @@ struct ClusterView {
   Time now;
   std::string release;
   std::optional<Restoration> restoration;
+  ServersView servers;
   DROVER_FIELDS(server_started, queues, nodes, refusal, is_read_only, licences, licences_used, now,
-                release, restoration)
+                release, restoration, servers)
 };
 
 enum class NodeAction : uint8_t {
@@ -137,5 +139,12 @@ struct PastJobsImported {
 
 /// Has the server put a copy of its store in its folder, for a backup.
 struct TakeSnapshot {};
+
+/// Has the leader hand over to a standby. The answer comes from the new leader, to which the
+/// request is repeated, or from the old one if the standby has not taken over.
+struct SwitchLeader {
+  std::string successor;
+  DROVER_FIELDS(successor)
+};
 
 }  // namespace drover

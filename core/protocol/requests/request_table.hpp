@@ -108,7 +108,8 @@ using Requests = Table<
   Row<ListSteps,           StepPage,         reads,      listing,     kReaders>,
   Row<ControlJobs,         Refusals,         changes,    change,      kChangers>,
   Row<Retry,               Retried,          changes,    bulk_change, kChangers>,
-  Row<Summarise,           JobSummary,       reads,      forecast,    kReaders>>;
+  Row<Summarise,           JobSummary,       reads,      forecast,    kReaders>,
+  Row<SwitchLeader,        Done,             changes,    change,      kUserHosts>>;
 // clang-format on
 
 }  // namespace request_table

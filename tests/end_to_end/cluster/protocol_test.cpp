@@ -189,7 +189,7 @@ TEST_CASE("a node can neither take another's name nor report on another's job") 
   RawClient(cluster).call(pack(Request(
       ManageKeys{Invitation{token.public_key, HostRole::node, true}, std::chrono::hours(1)})));
   REQUIRE(request_enrolment(
-      folder.server_endpoint(Port::door), {token, own.server_key},
+      KnownServers(folder.server_endpoint(Port::door)), {token, own.server_key},
       {.name = "other", .door_key = make_key_pair().public_key, .agent_key = own.own.public_key}));
   zmq::context_t context;
   Uplink agent(context, folder.server_endpoint(Port::agent), own);

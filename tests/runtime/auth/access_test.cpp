@@ -125,6 +125,7 @@ std::vector<Expectation> expectations() {
       {ReadMetrics{},                              "yyy y?? ?y ? yy-"},
       {DescribePlan{},                             "yyy y?? ?y ? yy-"},
       {TakeSnapshot{},                             "yyy y-- -- - ---"},
+      {SwitchLeader{},                             "yyy --- -- - ---"},
       {IssueToken{},                               "yyy --- -- - y-y"},
       {RevokeTokens{},                             "yyy y-- -- - y--"},
       {ListTokens{},                               "yyy y?? ?y ? yy-"},

@@ -1,0 +1,59 @@
+#include "runtime/replication/standby_loop.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <array>
+
+#include "config/server/config.hpp"
+#include "runtime/replication/held_ports.hpp"
+
+namespace drover::replication {
+namespace {
+
+/// Returns when the replica's run has ended.
+Result<> run_once(Replica& replica, const ServerAddress& own,
+                  const std::function<Result<>(Replica&)>& lead) {
+  DROVER_CHECK(replica.start());
+  {
+    HeldPorts ports;
+    DROVER_CHECK(ports.listen(own));
+    std::array items = {readable(replica.ended()), readable(replica.elected())};
+    ports.hold_until(items);
+  }
+  const Result<> led = replica.has_ended() ? Result<>{} : lead(replica);
+  return replica.has_ended() ? Result<>{} : led;
+}
+
+}  // namespace
+
+Result<> run_as_standby(const ClusterFolder& folder, const HostSettings& host, int stop,
+                        const std::function<Result<>(Replica&)>& lead) {
+  // After a failed write, this pause lets a server with a better disk go first.
+  constexpr Duration kAfterFailure = std::chrono::seconds(1);
+  DROVER_TRY(const KeyPair key, load_server_key(folder));
+  DROVER_TRY(const ServerConfig config, load_config(folder.server_config()));
+  const ServerAddress own = host.own_address(config.listen).value();
+  std::array items = {readable(stop)};
+  while (!is_ready(items.front())) {
+    std::optional<Error> failure;
+    {
+      Replica replica(folder, host.name, own, key, stop);
+      const Result<> ran = run_once(replica, own, lead);
+      failure = ran ? replica.failure() : ran.error();
+      if (replica.is_removed()) {
+        spdlog::warn("{}", failure.value().message);
+        return {};
+      }
+      if (!failure || (!ran && failure->fault != Fault::disk_full)) {
+        return ran;
+      }
+    }
+    const bool is_deposed = failure->fault == Fault::conflict;
+    spdlog::log(is_deposed ? spdlog::level::warn : spdlog::level::err,
+                "{}; starting again as a standby", failure->message);
+    wait_for(items, os::steady_now() + (is_deposed ? Duration(0) : kAfterFailure));
+  }
+  return {};
+}
+
+}  // namespace drover::replication
