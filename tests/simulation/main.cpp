@@ -1,38 +1,42 @@
-// drover-simulation FIRST [COUNT [BUG]] runs that many seeds. Given one seed alone, it prints
-// everything that happens. BUG plants a fault in the server, which some seed should then find.
+// drover-simulation [failover] FIRST [COUNT [BUG]] runs that many seeds, of one server or of
+// several. Given one seed alone, it prints everything that happens. BUG plants a fault in the
+// server, which some seed should then find.
 
 #include <cstdio>
 #include <map>
+#include <span>
 #include <string_view>
+#include <vector>
 
 #include "core/base/text.hpp"
+#include "tests/simulation/failover/failover.hpp"
 #include "tests/simulation/simulation.hpp"
 
-int main(int argc, char** argv) try {
-  using namespace drover;
-  const auto first = parse_integer<uint64_t>(argc > 1 ? argv[1] : "");
-  const auto count = parse_integer<uint64_t>(argc > 2 ? argv[2] : "1");
-  using enum test::PlantedBug;
-  const std::map<std::string_view, test::PlantedBug> bugs = {
-      {"none", none},
-      {"unsynced-commit", unsynced_commit},
-      {"early-requeue", early_requeue},
-      {"forgotten-allocation", forgotten_allocation}};
-  const auto bug = bugs.find(argc > 3 ? argv[3] : "none");
-  if (!first || !count || bug == bugs.end() || argc > 4) {
-    std::fputs(
-        "usage: drover-simulation FIRST_SEED [COUNT [BUG]]\n"
-        "BUG is unsynced-commit, early-requeue or forgotten-allocation.\n",
-        stderr);
+namespace drover::test {
+namespace {
+
+using Bugs = std::map<std::string_view, PlantedBug>;
+
+template <class Kind>
+int run_seeds(std::span<const std::string_view> words, std::string_view mode, const Bugs& bugs) {
+  const auto first = parse_integer<uint64_t>(words.empty() ? "" : words[0]);
+  const auto count = parse_integer<uint64_t>(words.size() > 1 ? words[1] : "1");
+  if (!first || !count || (words.size() > 2 && !bugs.contains(words[2])) || words.size() > 3) {
+    fmt::print(stderr, "usage: drover-simulation {}FIRST_SEED [COUNT [BUG]]\nBUG is one of:", mode);
+    for (const auto& [name, bug] : bugs) {
+      fmt::print(stderr, " {}", name);
+    }
+    fmt::print(stderr, "\n");
     return 2;
   }
-  test::Simulation::EventCounts counts;
+  typename Kind::EventCounts counts;
   for (uint64_t seed = *first; seed < *first + *count; ++seed) {
     try {
-      test::Simulation(seed, counts, argc == 2, bug->second).run();
+      Kind(seed, counts, words.size() == 1, words.size() > 2 ? bugs.at(words[2]) : PlantedBug::none)
+          .run();
     } catch (const std::exception& failure) {
-      fmt::print("Seed {0} failed: {1}. Replay it with: drover-simulation {0}\n", seed,
-                 failure.what());
+      fmt::print("Seed {0} failed: {1}. Replay it with: drover-simulation {2}{0}\n", seed,
+                 failure.what(), mode);
       return 1;
     }
   }
@@ -41,6 +45,26 @@ int main(int argc, char** argv) try {
     fmt::print("{:>10} {}\n", times, what);
   }
   return 0;
+}
+
+}  // namespace
+}  // namespace drover::test
+
+int main(int argc, char** argv) try {
+  using namespace drover::test;
+  using enum PlantedBug;
+  const std::vector<std::string_view> words(argv + 1, argv + argc);
+  if (!words.empty() && words.front() == "failover") {
+    return run_seeds<failover::Simulation>(
+        std::span(words).subspan(1), "failover ",
+        {{"answer-before-standby-sync", answer_before_standby_sync},
+         {"deposed-renewal", deposed_renewal},
+         {"stale-promotion", stale_promotion}});
+  }
+  return run_seeds<Simulation>(words, "",
+                               {{"unsynced-commit", unsynced_commit},
+                                {"early-requeue", early_requeue},
+                                {"forgotten-allocation", forgotten_allocation}});
 } catch (const std::exception& error) {
   std::fputs(error.what(), stderr);
   return 1;
