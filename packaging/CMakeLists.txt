@@ -21,6 +21,9 @@ set(units lib/systemd/system)
 install(PROGRAMS systemd/run-daemon DESTINATION lib/drover COMPONENT client EXCLUDE_FROM_ALL)
 install(FILES systemd/drover.target systemd/drover-door.service DESTINATION ${units} COMPONENT client EXCLUDE_FROM_ALL)
 install(FILES systemd/drover-gate.service systemd/drover-server.service systemd/drover-web.service DESTINATION ${units} COMPONENT server EXCLUDE_FROM_ALL)
+install(FILES systemd/drover-backup.service systemd/drover-backup.timer systemd/drover-etcd.service
+        DESTINATION ${units} COMPONENT server EXCLUDE_FROM_ALL)
+install(PROGRAMS drover-etcd-setup DESTINATION sbin COMPONENT server EXCLUDE_FROM_ALL)
 install(FILES systemd/drover-agent.service DESTINATION ${units} COMPONENT agent EXCLUDE_FROM_ALL)
 
 # Only Debian's Python looks in this folder. Others install the package with pip.
@@ -62,6 +65,7 @@ describe_package(client "The drover command, and the door by which a host reache
                  "init-system-helpers, procps, tzdata" drover-door.service)
 describe_package(server "The server, the dashboard, backups and the benchmarks."
                  "${client}, passwd" drover-gate.service drover-server.service drover-web.service)
+set(CPACK_DEBIAN_SERVER_PACKAGE_SUGGESTS "curl, etcd-server, openssh-client, openssl")
 describe_package(agent "What a compute node needs to run jobs." ${client} drover-agent.service)
 describe_package(compat "The commands of Torque, Maui, Slurm and LSF, in folders under /usr/lib/drover." ${client})
 describe_package(python "The Python package drover: a client, and an executor that runs functions as jobs."

@@ -137,7 +137,7 @@ void Site::boot(const std::string& host) {
                   "address 02:00:00:00:00:{2:02x} netns {3}",
                   switch_, ++boots_, own.number, own.init));
   as_root(host,
-          fmt::format("ip address add 10.77.0.{}/24 dev eth0 && ip link set eth0 up", own.number));
+          fmt::format("ip address add {}/24 dev eth0 && ip link set eth0 up", address_of(host)));
 }
 
 void Site::power_off(const std::string& host) {
@@ -213,6 +213,10 @@ void Site::kill(const std::string& host, const std::string& daemon) const {
   as_root(host, fmt::format("pid=$(cat /var/lib/drover/{}.pid); kill -9 $pid; while [ -e "
                             "/proc/$pid ]; do sleep 0.01; done",
                             daemon));
+}
+
+std::string Site::address_of(const std::string& host) const {
+  return fmt::format("10.77.0.{}", hosts_.at(host).number);
 }
 
 os::Fd Site::network_of(const std::string& host) const {

@@ -69,6 +69,7 @@ class Site : public Sandbox {
   [[nodiscard]] os::Path file_on(const std::string& host, const std::string& path) const;
   /// A descriptor with which setns() puts a thread on the host's network.
   [[nodiscard]] os::Fd network_of(const std::string& host) const;
+  [[nodiscard]] std::string address_of(const std::string& host) const;
   [[nodiscard]] bool has_cgroups() const { return !cgroup_.empty(); }
 
  private:
