@@ -179,6 +179,19 @@ Result<Exit> explain_one(Client& client, const JobId& id, Format format) {
   return Exit::success;
 }
 
+Result<> print_stopped_sweeps(Client& client, JobSelection selection) {
+  selection.filter.states = {State::held};
+  DROVER_CHECK(for_each_selected(
+      client, kept_to(cluster_user_name(), selection), Arrays::whole, [](const JobView& job) {
+        if (job.status.array && job.status.array->is_held_for_failures) {
+          print(fmt::format(
+              "Job {0} is held for its failures. 'drover retry {0}' runs them again and goes on.\n",
+              value_of(job.id.number)));
+        }
+      }));
+  return {};
+}
+
 }  // namespace
 
 Result<Exit> why(const JobSelection& selection, Format format) {
@@ -195,8 +208,13 @@ Result<Exit> why(const JobSelection& selection, Format format) {
         Fault::unknown_job,
         "no job meets that selection; 'drover jobs --all --columns id,name,campaign' lists them");
   }
-  format == Format::json ? print(fmt::format("{{\"summary\":{}}}\n", json::summary(summary)))
-                         : print_summary(summary);
+  if (format == Format::json) {
+    print(fmt::format("{{\"summary\":{}}}\n", json::summary(summary)));
+    return Exit::success;
+  }
+  print_summary(summary);
+  DROVER_CHECK(summary.jobs[State::held] > 0 ? print_stopped_sweeps(client, selection)
+                                             : Result<>{});
   return Exit::success;
 }
 

@@ -101,10 +101,12 @@ TEST_CASE("lines from standard input become members, which show them") {
 TEST_CASE("a sweep that is going wrong is held, and a retry lets it go on") {
   const Cluster cluster;
   cluster.ok(
-      "seq 20 | drover submit --each-line - --max-running 1 --max-failures 10% -- test -e mended");
+      "seq 20 | drover submit --each-line - --campaign c --max-running 1 --max-failures 10% -- "
+      "test -e mended");
   REQUIRE(cluster.reaches("1", "held"));
   CHECK_THAT(cluster.job("1").at("members"), Contains(R"("failed":2)") && Contains(R"("held":18)"));
   CHECK_THAT(cluster.ok("drover why 1"), Contains("drover retry") && Contains("2 exit 1"));
+  CHECK_THAT(cluster.ok("drover why --campaign c"), Contains("Job 1 is held for its failures"));
   cluster.ok("touch mended; drover retry 1 && drover wait 1");
 }
 
