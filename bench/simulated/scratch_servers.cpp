@@ -71,9 +71,12 @@ Result<> ScratchServers::add_standbys(const Simulation& simulation) {
     ClusterUnderTest& standby =
         standbys_.emplace_back(scratch.path() / standby_named(number), scratch);
     DROVER_TRY(const std::string made, first_->drover({"token", "--role", "server", "--json"}));
-    DROVER_CHECK(
-        standby.drover({"server", "join", nlohmann::json::parse(made).at("token"), "--no-start",
-                        "--name", standby_named(number), "--address", loopback_address(number)}));
+    // Its advice about other users does not apply here, so it is not shown.
+    DROVER_CHECK(run_program(
+        "/dev/null",
+        {os::sibling_program("drover"), "server", "join", nlohmann::json::parse(made).at("token"),
+         "--no-start", "--name", standby_named(number), "--address", loopback_address(number)},
+        standby.environment(), -1));
     DROVER_TRY(const ClusterFolder folder, standby.folder());
     DROVER_CHECK(
         change_host_settings(folder, {{"listen", toml_text(loopback_address(number))}}, false));

@@ -63,9 +63,24 @@ void Leader::tick(Actions& out) {
   if (now_ >= handover_ends_) {
     successor_.reset();
   }
+  leave_if_disk_hangs(out);
   ping_all(out);
   update_record(out);
   trim_log();
+}
+
+void Leader::leave_if_disk_hangs(Actions& out) {
+  // This is long, because RocksDB may hold writes back for many seconds while it compacts.
+  constexpr Ticks kLongestWrite = 300;
+  const bool is_writing =
+      written_ < log_.last().index && is_confirmed({.index = log_.last().index});
+  if (!is_writing) {
+    write_began_ = now_;
+  } else if (!successor_ && now_ > write_began_ + kLongestWrite +
+                                       Bounds::patience_for(log_.size_after(written_))) {
+    std::ignore = std::ranges::any_of(
+        peers_, [&](const std::string& peer) { return hand_over(peer, out).has_value(); });
+  }
 }
 
 void Leader::ping_all(Actions& out) {

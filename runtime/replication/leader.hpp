@@ -38,7 +38,10 @@ class Leader {
   Ticket ask_for_confirmation(Actions& out);
   [[nodiscard]] bool is_confirmed(const Ticket& ticket) const;
   /// The last commit is in this server's own store.
-  void on_written() { written_ = log_.last().index; }
+  void on_written() {
+    written_ = log_.last().index;
+    write_began_ = now_;
+  }
 
   void tick(Actions& out);
   void on(const StandbyReport& report, Actions& out);
@@ -82,6 +85,7 @@ class Leader {
   /// `is_new_round` shows that the standby hears this server now, and not only once did.
   void note_progress(const StandbyReport& report, bool is_new_round);
   void send_commits(const std::string& name, Follower& follower, Actions& out);
+  void leave_if_disk_hangs(Actions& out);
   void ping_all(Actions& out);
   [[nodiscard]] bool all_have_answered(const Ticket& ticket) const;
   [[nodiscard]] size_t copies_needed() const;
@@ -100,6 +104,7 @@ class Leader {
 
   CommitLog log_;
   uint64_t written_;
+  Ticks write_began_ = 0;
   uint64_t round_ = 0;
   std::map<std::string, Follower> followers_;
   std::map<CopyId, Awaited> awaited_;

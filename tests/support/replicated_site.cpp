@@ -7,8 +7,15 @@
 
 namespace drover::test {
 
-ReplicatedSite::ReplicatedSite(size_t nodes, const std::string& configuration)
+ReplicatedSite::ReplicatedSite(size_t nodes, const std::string& configuration,
+                               bool starts_replicated)
     : Site(nodes, configuration) {
+  if (starts_replicated) {
+    add_standbys();
+  }
+}
+
+void ReplicatedSite::add_standbys() {
   boot("head2");
   boot("head3");
   // It runs the unit's own command line, as the unit's own user.

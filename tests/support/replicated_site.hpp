@@ -21,8 +21,12 @@ class ReplicatedSite : public Site {
  public:
   static constexpr std::array kServers = {"head", "head2", "head3"};
 
-  explicit ReplicatedSite(size_t nodes, const std::string& configuration = "");
+  /// Unless it `starts_replicated`, it has one server until add_standbys() is called.
+  explicit ReplicatedSite(size_t nodes, const std::string& configuration = "",
+                          bool starts_replicated = true);
   ~ReplicatedSite();
+
+  void add_standbys();
 
   /// Runs drover-etcd-setup, with stand-ins for ssh and systemctl.
   [[nodiscard]] Ran set_up_etcd(const std::string& arguments) const;

@@ -2,15 +2,15 @@
 
 #include "core/base/text.hpp"
 #include "os/host.hpp"
-#include "tests/support/site.hpp"
+#include "tests/support/replicated_site.hpp"
 
 namespace drover::test {
 namespace {
 
 /// A Linux node n1, and a host on which ann has Wine and the unpacked programs in C:\drover.
-class MixedSite : public Site {
+class MixedSite : public ReplicatedSite {
  public:
-  explicit MixedSite(const std::string& configuration) : Site(1, configuration) {
+  explicit MixedSite(const std::string& configuration) : ReplicatedSite(1, configuration, false) {
     ok("cp " + shell_word(os::variable("DROVER_WINDOWS_ZIP").value()) + " drover.zip");
     boot("win");
     // Wine's own services would hold a command's output open.
@@ -229,6 +229,17 @@ TEST_CASE("Windows and Linux work in one cluster", "[.windows]") {
                              Contains("FAILED  the slot's next job has a new account") &&
                              Contains("FAILED  a job cannot read the node's key") &&
                              Contains("FAILED  they reach PowerShell"));
+}
+
+TEST_CASE("a Windows node learns of standbys and follows the leader", "[.windows]") {
+  NEEDS_ETCD();
+  MixedSite site("");
+  site.install("", "");
+  site.add_standbys();
+  REQUIRE(site.comes_to_hold(site.drive_c("ProgramData/Drover/servers"), site.address_of("head3")));
+  site.power_off("head");
+  site.write("hello.bat", "@echo hello\n");
+  CHECK(site.output_of(site.submit("hello.bat")) == "hello");
 }
 
 TEST_CASE("a Windows desktop makes way for its owner", "[.windows]") {
