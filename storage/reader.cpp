@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <future>
 #include <random>
 #include <set>
 
@@ -14,27 +15,41 @@ using keys::Table;
 
 namespace {
 
-/// Decodes live jobs into the same memory, one after another.
+struct LiveJob {
+  JobDefinition definition;
+  JobStatus status;
+};
+
+/// Decodes live jobs in the order of their numbers.
 class LiveJobDecoder {
  public:
   explicit LiveJobDecoder(const View& view) : definitions_(view.cursor(Key(Table::definitions))) {}
 
-  /// `live` is at the job's status.
-  void visit(const Cursor& live, const Reader::JobVisitor& visitor) {
-    const JobNumber job{keys::last_number(live.key())};
-    if (!definitions_.advance_to(keys::definition(job))) {
-      throw StoreDamaged(fmt::format("job {} has no definition", value_of(job)));
+  /// `live` is at the job's status. The memory that `job` has is reused.
+  void decode(const Cursor& live, LiveJob& job) {
+    const JobNumber number{keys::last_number(live.key())};
+    if (!definitions_.advance_to(keys::definition(number))) {
+      throw StoreDamaged(fmt::format("job {} has no definition", value_of(number)));
     }
-    from_payload(payload_of(definitions_.value()), definition_);
+    from_payload(payload_of(definitions_.value()), job.definition);
     if (const Result<> decoded = status_.decode(payload_of(live.value())); !decoded) {
       throw StoreDamaged(decoded.error().message);
     }
-    visitor(definition_, status_.value());
+    job.status = status_.value();
+  }
+
+  /// Fills `jobs` with the next ones, and leaves `live` after them.
+  void decode_some(Cursor& live, std::vector<LiveJob>& jobs) {
+    constexpr size_t kAtOnce = 1024;
+    size_t count = 0;
+    for (; count < kAtOnce && live.valid(); live.next(), ++count) {
+      decode(live, count < jobs.size() ? jobs[count] : jobs.emplace_back());
+    }
+    jobs.resize(count);
   }
 
  private:
   Cursor definitions_;
-  JobDefinition definition_;
   /// Most queued jobs have the same status, so it is decoded only when its bytes differ.
   RepeatDecoder<JobStatus> status_;
 };
@@ -294,17 +309,29 @@ std::vector<Event> Reader::events_of(const JobId& job, size_t most) const {
 
 void Reader::for_each_live_job(const JobVisitor& visit) const {
   LiveJobDecoder decoder(view_);
-  for (Cursor live = view_.scan(Key(Table::live_jobs)); live.valid(); live.next()) {
-    decoder.visit(live, visit);
+  Cursor live = view_.scan(Key(Table::live_jobs));
+  std::vector<LiveJob> jobs;
+  std::vector<LiveJob> next;
+  for (decoder.decode_some(live, jobs); !jobs.empty(); jobs.swap(next)) {
+    // Decoding is half of a recovery's work, so another thread does that for the next jobs.
+    std::future<void> decoded = std::async(
+        live.valid() ? std::launch::async | std::launch::deferred : std::launch::deferred,
+        [&] { decoder.decode_some(live, next); });
+    for (const auto& [definition, status] : jobs) {
+      visit(definition, status);
+    }
+    decoded.get();
   }
 }
 
 void Reader::for_each_live_job(const std::vector<JobNumber>& jobs, const JobVisitor& visit) const {
   LiveJobDecoder decoder(view_);
   Cursor live = view_.cursor(Key(Table::live_jobs));
-  for (const JobNumber job : jobs) {
-    if (live.advance_to(keys::status({job}, false))) {
-      decoder.visit(live, visit);
+  LiveJob job;
+  for (const JobNumber number : jobs) {
+    if (live.advance_to(keys::status({number}, false))) {
+      decoder.decode(live, job);
+      visit(job.definition, job.status);
     }
   }
 }
