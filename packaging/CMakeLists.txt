@@ -23,6 +23,7 @@ install(FILES systemd/drover.target systemd/drover-door.service DESTINATION ${un
 install(FILES systemd/drover-gate.service systemd/drover-server.service systemd/drover-web.service DESTINATION ${units} COMPONENT server EXCLUDE_FROM_ALL)
 install(FILES systemd/drover-backup.service systemd/drover-backup.timer systemd/drover-etcd.service
         DESTINATION ${units} COMPONENT server EXCLUDE_FROM_ALL)
+install(PROGRAMS systemd/run-backup DESTINATION lib/drover COMPONENT server EXCLUDE_FROM_ALL)
 install(PROGRAMS drover-etcd-setup DESTINATION sbin COMPONENT server EXCLUDE_FROM_ALL)
 install(FILES systemd/drover-agent.service DESTINATION ${units} COMPONENT agent EXCLUDE_FROM_ALL)
 

@@ -53,9 +53,7 @@ bool Leader::all_have_answered(const Ticket& ticket) const {
 size_t Leader::copies_needed() const { return std::min(least_copies_, peers_.size() + 1); }
 
 bool Leader::is_confirmed(const Ticket& ticket) const {
-  // A lease is renewed even with too few copies, so that running jobs do not freeze.
-  return !is_deposed_ && all_have_answered(ticket) &&
-         (ticket.index == 0 || record_.in_step.size() >= copies_needed());
+  return !is_deposed_ && all_have_answered(ticket) && record_.in_step.size() >= copies_needed();
 }
 
 void Leader::tick(Actions& out) {

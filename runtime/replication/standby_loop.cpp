@@ -10,6 +10,20 @@
 namespace drover::replication {
 namespace {
 
+/// A new leader has the only copy that can be elected. If it cannot serve, it must stay until
+/// another is in step, or no server could take its place.
+void wait_for_successor(Replica& replica) {
+  constexpr Duration kLongestWait = std::chrono::seconds(10);
+  std::array items = {readable(replica.ended())};
+  for (const os::SteadyTime end = os::steady_now() + kLongestWait;
+       !replica.has_ended() && os::steady_now() < end;
+       wait_for(items, os::steady_now() + kTickLength)) {
+    if (const ServersView view = replica.view(); view.copies() > 1 || view.servers.size() == 1) {
+      return;
+    }
+  }
+}
+
 /// Returns when the replica's run has ended.
 Result<> run_once(Replica& replica, const ServerAddress& own,
                   const std::function<Result<>(Replica&)>& lead) {
@@ -20,8 +34,12 @@ Result<> run_once(Replica& replica, const ServerAddress& own,
     std::array items = {readable(replica.ended()), readable(replica.elected())};
     ports.hold_until(items);
   }
-  const Result<> led = replica.has_ended() ? Result<>{} : lead(replica);
-  return replica.has_ended() ? Result<>{} : led;
+  Result<> led = replica.has_ended() ? Result<>{} : lead(replica);
+  if (replica.has_ended()) {
+    return {};
+  }
+  wait_for_successor(replica);
+  return led;
 }
 
 }  // namespace

@@ -120,6 +120,15 @@ TEST_CASE("servers are switched, removed and joined again, and mistakes are refu
   site.as_root("login", "drover down && drover up");
 }
 
+TEST_CASE("a standby that is elected and cannot serve leaves the lead to another") {
+  NEEDS_ETCD();
+  const ReplicatedSite site(0);
+  site.ok(
+      site.at("head2", "drover", "prlimit --nofile=105 --pid $(cat /var/lib/drover/server.pid)"));
+  CHECK_THAT(refusal(site, "head", "mia", "drover server switch head2"), Contains("head2"));
+  CHECK(site.leader() != "head2");
+}
+
 TEST_CASE("with min_copies no job is taken while the leader alone would have it") {
   NEEDS_ETCD();
   const ReplicatedSite site(1, "min_copies = 2\n");
