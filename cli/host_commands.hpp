@@ -41,7 +41,7 @@ Result<Exit> list_servers(Format format);
 Result<Exit> switch_leader(const std::optional<std::string>& successor, Format format);
 Result<Exit> remove_server(const std::string& name, Format format);
 /// Shows a new standby's progress, and returns once it is in step.
-Result<> await_standby(const std::string& name, Format format);
+Result<> await_standby(const ClusterFolder& folder, const std::string& name, Format format);
 
 /// Lists the keys, or revokes the one with this name.
 Result<Exit> keys(const std::optional<std::string>& revoked, Format format);

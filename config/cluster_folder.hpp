@@ -50,6 +50,8 @@ class ClusterFolder {
   [[nodiscard]] bool is_replicated() const;
   /// Holds the servers' addresses, as this host last heard them.
   [[nodiscard]] os::Path known_servers() const { return path_ / "servers"; }
+  /// Exists while a standby has no leader, and says why.
+  [[nodiscard]] os::Path standby_problem() const { return path_ / "server.problem"; }
   [[nodiscard]] os::Path spool() const { return path_ / "spool"; }
   /// Holds a folder for each user, with output on its way to another host.
   [[nodiscard]] os::Path kept() const { return path_ / "kept"; }

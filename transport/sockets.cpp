@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <thread>
 
 #include "os/files.hpp"
 
@@ -17,9 +18,13 @@ Result<> listen_on(zmq::socket_t& socket, const std::string& endpoint) {
   constexpr int kBacklog = 4096;  // Every node may reconnect at once.
   socket.set(zmq::sockopt::backlog, kBacklog);
   socket.set(zmq::sockopt::ipv6, endpoint.find('[') != std::string::npos);
-  if (::zmq_bind(socket.handle(), endpoint.c_str()) != 0) {
-    const int error = ::zmq_errno();
-    return os::failure("listen on", os::Path(endpoint).filename().native(), error);
+  // A daemon that was killed gives up its pid file a moment before its ports.
+  const os::SteadyTime deadline = os::steady_now() + std::chrono::seconds(1);
+  while (::zmq_bind(socket.handle(), endpoint.c_str()) != 0) {
+    if (const int error = ::zmq_errno(); error != EADDRINUSE || os::steady_now() > deadline) {
+      return os::failure("listen on", os::Path(endpoint).filename().native(), error);
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
   return {};
 }

@@ -173,6 +173,9 @@ void check_host(const ClusterFolder& folder, size_t nodes, Findings& findings) {
   check_named_files(folder, findings);
   check_keys(folder, findings);
   check_daemons(folder, nodes, findings);
+  if (const std::optional<std::string> problem = standby_problem(folder)) {
+    findings.problem("standby", *problem, "See \"Faults\" on the manual's page about failover");
+  }
 }
 
 }  // namespace drover::frontend::doctor

@@ -3,6 +3,7 @@
 #include "cli/doctor/checks.hpp"
 #include "client/connection/client.hpp"
 #include "client/connection/local_host.hpp"
+#include "client/connection/posix/daemons.hpp"
 #include "client/json/json_output.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
@@ -37,7 +38,8 @@ Findings examine() {
     findings.ok("server", client.server_name() + " answers");
     check_cluster(*cluster, local_host_settings(), asked, answered, findings);
   } else if (const Error& error = cluster.error(); error.fault == Fault::unreachable) {
-    findings.problem("server", "it does not answer", how_to_reach(local_host_settings()));
+    findings.problem("server", "it does not answer",
+                     standby_problem(*folder) ? "" : how_to_reach(local_host_settings()));
   } else {
     findings.problem(error.fault == Fault::unsupported ? "versions" : "server", error.message, "");
   }

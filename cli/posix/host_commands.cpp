@@ -256,8 +256,9 @@ Result<Exit> join_as_standby(const std::string& token, const std::optional<std::
   const std::string name = host.name.value_or(before.name);
   if (os::PidFile::holder(folder.pid_file(Daemon::server))) {
     return fail(Fault::conflict,
-                "a server runs on this host already. To join it anew, run 'drover server remove "
-                "{}' on another, and 'drover down' here",
+                "this host is a server already, and a join that was interrupted goes on by itself; "
+                "see 'drover server list'. To join anew, run 'drover server remove {}' on another "
+                "host, and 'drover down' here",
                 before.name);
   }
   DROVER_TRY(const Enrolled enrolled, join_by_token(folder, parsed, name, host.allows_root, own));
@@ -268,7 +269,7 @@ Result<Exit> join_as_standby(const std::string& token, const std::optional<std::
   DROVER_CHECK(save_server_files(folder, *enrolled.server_files, own));
   DROVER_CHECK(open_to_users(folder));
   DROVER_TRY(const Exit exit, start(folder, host, format));
-  DROVER_CHECK(host.stays_down ? Result<>{} : await_standby(name, format));
+  DROVER_CHECK(host.stays_down ? Result<>{} : await_standby(folder, name, format));
   return exit;
 }
 

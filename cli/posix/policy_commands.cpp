@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "client/connection/local_host.hpp"
 #include "client/connection/queries.hpp"
 #include "client/json/json_output.hpp"
 #include "client/json/json_views.hpp"
@@ -180,6 +181,15 @@ Result<Exit> reload(Format format) {
     warn(fmt::format(
         "the change to {} takes effect only after 'drover down && drover up' on the server",
         join(done.awaiting_restart, ", ")));
+  }
+  DROVER_TRY(const ClusterView cluster, ask<ClusterView>(DescribeCluster{}));
+  const std::vector<ServerView>& servers = cluster.servers.servers;
+  if (const auto own = std::ranges::find(servers, local_host_settings().name, &ServerView::name);
+      own != servers.end() && own != servers.begin()) {
+    warn(
+        fmt::format("{} is a standby, so the file that counts is on {}. An edit made here is now "
+                    "in drover.toml.old",
+                    own->name, servers.front().name));
   }
   return Exit::success;
 }

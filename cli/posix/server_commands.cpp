@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "cli/host_commands.hpp"
+#include "client/connection/posix/daemons.hpp"
 #include "client/connection/queries.hpp"
 #include "client/json/json_output.hpp"
 #include "client/text/table.hpp"
@@ -54,8 +55,7 @@ Colour colour_of_server(ServerState state) {
 
 void draw_progress(const ServerView& server) {
   constexpr uint32_t kWidth = 40;
-  const uint32_t percent =
-      server.state == ServerState::away ? 0 : server.percent_copied.value_or(100);
+  const uint32_t percent = server.percent_copied.value_or(100);
   fmt::print(stderr, "\rCopying the store [{:{}}] {:3}%", std::string(percent * kWidth / 100, '#'),
              kWidth, percent);
 }
@@ -121,7 +121,7 @@ Result<Exit> remove_server(const std::string& name, Format format) {
   return Exit::success;
 }
 
-Result<> await_standby(const std::string& name, Format format) {
+Result<> await_standby(const ClusterFolder& folder, const std::string& name, Format format) {
   using namespace std::chrono_literals;
   constexpr Duration kLongestStandstill = 60s;
   const bool draws = ::isatty(STDERR_FILENO) != 0;
@@ -135,14 +135,17 @@ Result<> await_standby(const std::string& name, Format format) {
       moved = os::steady_now();
     }
     last = std::move(now);
-    if (draws) {
+    if (const auto problem =
+            last.state == ServerState::away ? standby_problem(folder) : std::nullopt) {
+      return fail(Fault::unreachable, "{}. It has joined, and keeps trying", *problem);
+    }
+    if (draws && last.state != ServerState::away) {
       draw_progress(last);
     }
     if (os::steady_now() > moved + kLongestStandstill) {
       return fail(Fault::unreachable,
-                  "this standby is still {}, and keeps trying. See its server.log, and that the "
-                  "servers reach each other on all six of their TCP ports",
-                  to_string(last.state));
+                  "this standby has joined, but is still {}. It keeps trying; see {}",
+                  to_string(last.state), folder.log_file(Daemon::server).native());
     }
   }
   fmt::print(stderr, "{}", draws ? "\n" : "");

@@ -67,7 +67,8 @@ bool Notifier::wait(int notice_event, Duration longest) const {
 void Notifier::run() try {
   for (bool goes_on = true; goes_on;) {
     if (const Result<bool> has_run = run_scribe(); !has_run) {
-      spdlog::error("{}; accounting records and mail wait in the store", has_run.error().message);
+      spdlog::log(has_run.error().fault == Fault::busy ? spdlog::level::debug : spdlog::level::err,
+                  "{}; accounting records and mail wait in the store", has_run.error().message);
       goes_on = wait(-1, kAfterFailure);
     } else {
       goes_on = *has_run ? wait(-1, has_more_mail_ ? 0ms : kBetweenRuns)
@@ -113,6 +114,10 @@ Result<bool> Notifier::run_scribe() {
   }
   DROVER_TRY(const os::Fd input, os::memory_file(encode(batch)));
   DROVER_TRY(const os::Fd output, os::memory_file());
+  std::unique_lock<std::timed_mutex> sending;
+  if (replica_ != nullptr) {
+    DROVER_TRY(sending, replica_->begin_sending());
+  }
   // The scribe starts from where the standbys are, so that what a failed run wrote reaches them
   // too.
   DROVER_CHECK(replica_ == nullptr ? Result<>{}

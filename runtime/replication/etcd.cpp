@@ -34,6 +34,26 @@ void set_pem(CURL* curl, CURLoption option, std::string& pem) {
   }
 }
 
+std::string_view advice_for(CURLcode code) {
+  switch (code) {
+    case CURLE_SSL_CERTPROBLEM:
+      return "; see that --key belongs to --cert";
+    case CURLE_PEER_FAILED_VERIFICATION:
+    case CURLE_SSL_CACERT_BADFILE:
+      return "; see that --ca signed etcd's certificate, and that this is for that address";
+    case CURLE_RECV_ERROR:
+    case CURLE_SEND_ERROR:
+    case CURLE_SSL_CONNECT_ERROR:
+      return "; it may want another --cert and --key, or have no TLS";
+    case CURLE_GOT_NOTHING:
+      return "; it may want https://";
+    case CURLE_OK:
+      return "; see that this is etcd's port for clients, and that most of its members run";
+    default:
+      return "";
+  }
+}
+
 Json transaction_for(const RecordRequest& request, const std::string& key) {
   const Json read = Json::array({{{"request_range", {{"key", key}}}}});
   if (!request.replacement) {
@@ -107,9 +127,10 @@ Result<std::string> Etcd::post(std::string_view path, const std::string& body) {
   endpoint_ = (endpoint_ + 1) % settings_.endpoints.size();
   // Each endpoint gets a short try before any gets a longer one.
   patience_ = endpoint_ == 0 ? std::min(2 * patience_, kLongestPatience) : patience_;
-  return fail(Fault::unreachable, "etcd at {} does not answer: {}", endpoint,
+  return fail(Fault::unreachable, "cannot use etcd at {}: {}{}", endpoint,
               printable(code == CURLE_OK ? trim(std::string_view(reply).substr(0, 200))
-                                         : std::string_view(why.data())));
+                                         : std::string_view(why.data())),
+              advice_for(code));
 }
 
 Result<RecordReply> Etcd::send(const RecordRequest& request) try {

@@ -201,7 +201,7 @@ void Leader::update_record(Actions& out) {
   if (is_asking_etcd_ || now_ < next_request_) {
     return;
   }
-  const LeaderRecord wanted{record_.serial + 1, record_.term, wanted_in_step()};
+  const LeaderRecord wanted{record_.serial + 1, record_.term, wanted_in_step(), name_};
   const bool must_change =
       wanted.in_step != record_.in_step || std::ranges::any_of(awaited_, [&](const auto& one) {
         return one.second.may_be_recorded && std::ranges::count(wanted.in_step, one.first) == 0;

@@ -41,7 +41,8 @@ struct LeaderRecord {
   /// The copies that have every confirmed commit, starting with the leader's. Only one of these can
   /// become the next leader's.
   std::vector<CopyId> in_step;
-  DROVER_FIELDS(serial, term, in_step)
+  std::string leader;  ///< Its name, which is only for messages.
+  DROVER_FIELDS(serial, term, in_step, leader)
   bool operator==(const LeaderRecord&) const = default;
 };
 

@@ -40,6 +40,16 @@ void PeerNetwork::reconnect() {
   }
 }
 
+std::vector<std::string> PeerNetwork::unreachable() const {
+  std::vector<std::string> names;
+  for (const auto& [name, peer] : peers_) {
+    if (!peer.is_connected) {
+      names.push_back(fmt::format("{} ({}, TCP port {})", name, peer.address, own_.peers().port));
+    }
+  }
+  return names;
+}
+
 void PeerNetwork::send(const Send& order) {
   const auto found = peers_.find(order.to);
   if (found == peers_.end()) {

@@ -31,6 +31,9 @@ class PeerNetwork {
   /// Starts each connection afresh. One that lost packets for a while may take long to recover.
   void reconnect();
 
+  /// The names, addresses and port of those that it is not connected to, for a message.
+  [[nodiscard]] std::vector<std::string> unreachable() const;
+
   /// A message for a peer that is not connected is dropped.
   void send(const Send& order);
   /// Waits until something arrives, `wake` is readable, or the deadline comes.

@@ -51,6 +51,7 @@ Replica::~Replica() {
 }
 
 Result<> Replica::start() {
+  tell("this server starts as a standby", false);
   DROVER_CHECK(copy_.open());
   DROVER_CHECK(network_.listen());
   DROVER_CHECK(source_.listen(own_));
@@ -181,23 +182,29 @@ void Replica::dispatch(PeerNetwork::Event event) {
 
 void Replica::tick() {
   constexpr Ticks kBeforeReconnecting = 30;
-  std::string state;
-  if (leader_) {
-    leader_->tick(actions_);
-    state = describe(leader_->view());
-  } else {
-    standby_->tick(actions_);
-    const std::string leader = standby_->leader();
-    state = leader.empty() ? "this server is a standby, and hears no leader"
-                           : "this server is a standby of " + leader;
-    ticks_without_leader_ = leader.empty() ? ticks_without_leader_ + 1 : 0;
-    if (ticks_without_leader_ % kBeforeReconnecting == kBeforeReconnecting - 1) {
-      network_.reconnect();
-    }
+  leader_ ? leader_->tick(actions_) : standby_->tick(actions_);
+  const std::string followed = leader_ ? name_ : standby_->leader();
+  ticks_without_leader_ = followed.empty() ? ticks_without_leader_ + 1 : 0;
+  if (!followed.empty()) {
+    tell(leader_ ? describe(leader_->view()) : "this server is a standby of " + followed, false);
+  } else if (ticks_without_leader_ % kBeforeReconnecting == 0) {
+    const std::vector<std::string> unreachable = network_.unreachable();
+    tell(fmt::format("this server hears no leader{}, and cannot lead: {}",
+                     unreachable.empty() ? "" : ", cannot connect to " + join(unreachable, " or "),
+                     standby_->why_not_leader()),
+         true);
+    network_.reconnect();
   }
-  if (std::exchange(logged_, state) != state) {
-    spdlog::info("{}", state);
+}
+
+void Replica::tell(const std::string& state, bool is_problem) {
+  if (std::exchange(logged_, state) == state) {
+    return;
   }
+  spdlog::log(is_problem ? spdlog::level::warn : spdlog::level::info, "{}", state);
+  std::error_code ignored;
+  std::filesystem::remove(folder_.standby_problem(), ignored);
+  std::ignore = is_problem ? os::replace_file(folder_.standby_problem(), state) : Result<>{};
 }
 
 void Replica::carry_out(WriteBatches write) {
@@ -315,7 +322,15 @@ bool Replica::is_stalled() const {
   return leader_.value().is_stalled();
 }
 
+Result<std::unique_lock<std::timed_mutex>> Replica::begin_sending() {
+  std::unique_lock sending(sending_mutex_);
+  DROVER_CHECK(commit({}));
+  return sending;
+}
+
 Result<> Replica::hand_over(const std::string& successor) {
+  constexpr Duration kLongestSending = std::chrono::seconds(5);
+  const std::unique_lock sending(sending_mutex_, kLongestSending);
   const std::scoped_lock lock(mutex_);
   wake();
   return successor == name_ ? Result<>{} : leader_.value().hand_over(successor, actions_);

@@ -51,6 +51,10 @@ class Replica final : public Replicator {
   void set_least_copies(size_t copies);
   /// Whether a commit would have to wait for a standby to come back, or for etcd.
   [[nodiscard]] bool is_stalled() const;
+  /// Makes sure that this server still leads, and keeps it from handing over while the lock is
+  /// held. That is for sending mail, which the next leader would repeat unless it has been
+  /// committed.
+  Result<std::unique_lock<std::timed_mutex>> begin_sending();
   Result<> hand_over(const std::string& successor);
   [[nodiscard]] ServersView view() const;
 
@@ -60,6 +64,8 @@ class Replica final : public Replicator {
   Result<> read_shared_files();
   void dispatch(PeerNetwork::Event event);
   void tick();
+  /// Logs a new state. A problem is also left in a file, for the commands on this host.
+  void tell(const std::string& state, bool is_problem);
   void carry_out(const Send& order) { network_.send(order); }
   void carry_out(WriteBatches write);
   void carry_out(const FetchCopy& fetch);
@@ -79,6 +85,7 @@ class Replica final : public Replicator {
   os::Fd ended_event_;
   os::Fd elected_event_;
   LocalCopy copy_;
+  std::timed_mutex sending_mutex_;
   std::mutex commit_mutex_;  ///< One commit at a time is under way.
 
   /// This guards the members from here to the next blank line.

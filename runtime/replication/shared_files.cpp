@@ -1,5 +1,7 @@
 #include "runtime/replication/shared_files.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -33,6 +35,7 @@ Result<> write_file(const ClusterFolder& folder, std::string_view name, std::str
   // Someone may have edited the file on this host, and not on the leader's.
   DROVER_CHECK(old ? os::replace_file(path.native() + ".old", *old) : Result<>{});
   DROVER_CHECK(os::replace_file(path, content));
+  spdlog::info("drover.toml is now the leader's, and this host's last one is drover.toml.old");
   folder.note_config_in_force();
   return {};
 }

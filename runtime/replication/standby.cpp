@@ -166,6 +166,27 @@ void Standby::read_record(Actions& out) {
   }
 }
 
+std::string Standby::why_not_leader() const {
+  if (!copy_) {
+    return "it has no copy of the store";
+  }
+  const std::string own =
+      fmt::format("its copy is at commit {} of term {}", synced_.index, value_of(synced_.term));
+  if (!last_reply_) {
+    return last_reply_.error().message;
+  }
+  const std::optional<LeaderRecord>& record = last_reply_->record;
+  if (!record || record->term < synced_.term) {
+    return "etcd has lost the cluster's record, and " + own;
+  }
+  if (std::ranges::count(record->in_step, copy_) == 0) {
+    return fmt::format(
+        "{}, which is not in step. {} was the last leader, so see that its server runs", own,
+        record->leader);
+  }
+  return "etcd has not yet confirmed its election";
+}
+
 bool Standby::may_stand(const LeaderRecord& record) const {
   // A record from before this copy's term means that etcd has been set back.
   if (is_busy() || record.term < synced_.term || std::ranges::count(record.in_step, copy_) == 0) {
@@ -176,6 +197,7 @@ bool Standby::may_stand(const LeaderRecord& record) const {
 
 void Standby::on_record(const Result<RecordReply>& reply, Actions& out) {
   is_asking_etcd_ = false;
+  last_reply_ = reply;
   if (candidacy_ && reply && reply->is_replaced) {
     // With the term on its disk, this server will not follow an older leader even after a restart.
     log_.append(candidacy_->record.term, {}, now_);
@@ -194,7 +216,7 @@ void Standby::on_record(const Result<RecordReply>& reply, Actions& out) {
     leader_.clear();
   }
   if (may_stand(record)) {
-    const LeaderRecord own{record.serial + 1, Term{value_of(term_) + 1}, {copy_.value()}};
+    const LeaderRecord own{record.serial + 1, Term{value_of(term_) + 1}, {copy_.value()}, name_};
     candidacy_ = {.record = own, .follows_another = record.in_step.front() != copy_};
     is_called_on_ = false;
     is_asking_etcd_ = true;

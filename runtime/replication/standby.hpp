@@ -46,6 +46,8 @@ class Standby {
 
   /// Empty while none is heard.
   [[nodiscard]] std::string leader() const { return is_leader_silent() ? "" : leader_; }
+  /// For people, when no leader has been heard for a while.
+  [[nodiscard]] std::string why_not_leader() const;
   /// Set once this server may act as the leader. The Standby is then of no more use.
   [[nodiscard]] std::optional<Election>& election() { return election_; }
 
@@ -88,6 +90,7 @@ class Standby {
   uint64_t round_ = 0;
 
   bool is_asking_etcd_ = false;
+  Result<RecordReply> last_reply_ = fail(Fault::unreachable, "etcd has not answered");
   /// Set from the request to replace the record, until that has failed or the new term is on disk.
   std::optional<Election> candidacy_;
   std::optional<Election> election_;

@@ -211,6 +211,10 @@ Result<> backup_and_prune(const os::Path& parent, uint32_t kept) {
   const os::Path latest =
       parent / fmt::format("drover-{:%Y%m%dT%H%M%SZ}",
                            fmt::gmtime(whole_seconds(second.time_since_epoch())));
+  if (fs::exists(latest)) {
+    return fail(Fault::conflict, "{} was made in this same second; try again",
+                quote(latest.native()));
+  }
   DROVER_CHECK(backup(latest));
   // Only what an earlier run of this has made is ever removed, and never the new backup.
   const std::regex dated("drover-[0-9]{8}T[0-9]{6}Z");

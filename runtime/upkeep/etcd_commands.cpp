@@ -83,8 +83,8 @@ Result<> start_using(const ClusterFolder& folder, const HostSettings& host, Etcd
   // Each start has a key of its own, so that no copy from an earlier one can ever be elected.
   settings.key = fmt::format("/drover/{}/{:016x}", host.server_name, random_bits());
   const auto copy = random_id<replication::CopyId>();
-  DROVER_CHECK(
-      Etcd(settings).send_to_any({.replacement = replication::LeaderRecord{1, {}, {copy}}}));
+  DROVER_CHECK(Etcd(settings).send_to_any(
+      {.replacement = replication::LeaderRecord{1, {}, {copy}, host.name}}));
   DROVER_TRY(const bool has_record, check_endpoints(settings));
   if (!has_record) {
     return fail(Fault::system, "etcd has not kept the cluster's record; try again");

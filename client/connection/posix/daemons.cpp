@@ -26,6 +26,8 @@ using namespace std::chrono_literals;
 constexpr Duration kLongestStart = 5min;
 /// A shorter limit for a server on another host, which may simply be down.
 constexpr Duration kLongestConnect = 15s;
+/// How long a standby may be without a leader before that is reported.
+constexpr Duration kBeforeGivingUp = 5s;
 constexpr Duration kLongestStop = 10s;
 constexpr Duration kPollInterval = 5ms;
 
@@ -141,13 +143,19 @@ Result<std::optional<NodeRecord>> await_host(const ClusterFolder& folder, Daemon
   const Duration patience = has_server_key(folder) ? kLongestStart : kLongestConnect;
   Client client(folder, {.waits_for_door = true});
   std::optional<CallTag> asked;
-  for (const auto deadline = os::steady_now() + patience; os::steady_now() < deadline;) {
+  const os::SteadyTime began = os::steady_now();
+  while (os::steady_now() < began + patience) {
     DROVER_TRY(const bool are_all_there, starter.start_missing());
     if (are_all_there) {
       if (!asked) {
         DROVER_TRY(asked, client.send(DescribeCluster{}));
       }
       DROVER_TRY(auto response, client.poll(*asked, os::steady_now() + kPollInterval));
+      if (const auto problem = response || os::steady_now() < began + kBeforeGivingUp
+                                   ? std::nullopt
+                                   : standby_problem(folder)) {
+        return fail(Fault::unreachable, "{}. It keeps trying", *problem);
+      }
       if (!response) {
         continue;
       }
@@ -229,6 +237,13 @@ Result<> start_web(const ClusterFolder& folder) {
   return {};
 }
 
+std::optional<std::string> standby_problem(const ClusterFolder& folder) {
+  const Result<std::string> problem = os::read_file(folder.standby_problem(), kibibytes(8));
+  return problem && folder.is_replicated() && os::PidFile::holder(folder.pid_file(Daemon::server))
+             ? std::optional(printable(*problem))
+             : std::nullopt;
+}
+
 Result<bool> stop(const ClusterFolder& folder, Daemon daemon) {
   const auto pid = os::PidFile::holder(folder.pid_file(daemon));
   if (pid && !os::signal_and_await(*pid, SIGTERM, kLongestStop) &&
@@ -286,8 +301,11 @@ Result<ClusterDown> bring_down(const os::Path& path) {
     });
     if (const auto* view =
             response && *response ? std::get_if<ClusterView>(&**response) : nullptr) {
+      const std::vector<ServerView>& servers = view->servers.servers;
+      const bool is_last_server = has_server && view->servers.copies() == 1 &&
+                                  (servers.empty() || servers.front().name == name);
       for (const NodeView& node : view->nodes) {
-        down.jobs_still_running += has_server || node.record.name == name ? node.jobs : 0;
+        down.jobs_still_running += is_last_server || node.record.name == name ? node.jobs : 0;
       }
     }
   }

@@ -35,6 +35,9 @@ struct ClusterDown {
 /// after the next start.
 Result<ClusterDown> bring_down(const os::Path& path);
 
+/// Why this host's running standby has no leader, if it has none.
+std::optional<std::string> standby_problem(const ClusterFolder& folder);
+
 /// Stops one daemon, and returns whether it was running.
 Result<bool> stop(const ClusterFolder& folder, Daemon daemon);
 

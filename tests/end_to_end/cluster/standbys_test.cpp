@@ -71,6 +71,7 @@ TEST_CASE("keys and the configuration are the same on the next leader") {
              Contains("not even TOML"));
   CHECK_THAT(site.as_manager("drover audit"), Contains("switch to the server head2"));
   CHECK(site.all_get_in_step());
+  CHECK_THAT(site.sh(site.at("head", "mia", "drover reload")).err, Contains("head is a standby"));
 }
 
 TEST_CASE("servers are switched, removed and joined again, and mistakes are refused") {
@@ -127,6 +128,39 @@ TEST_CASE("a standby that is elected and cannot serve leaves the lead to another
       site.at("head2", "drover", "prlimit --nofile=105 --pid $(cat /var/lib/drover/server.pid)"));
   CHECK_THAT(refusal(site, "head", "mia", "drover server switch head2"), Contains("head2"));
   CHECK(site.leader() != "head2");
+}
+
+TEST_CASE("a server that is not in step does not lead, and says which one to start") {
+  NEEDS_ETCD();
+  const ReplicatedSite site(0);
+  site.ok(site.at("head3", "drover", "drover down"));
+  site.as_ann("drover submit --hold -- true");
+  for (const char* host : {"head2", "head"}) {
+    site.ok(site.at(host, "drover", "drover down"));
+  }
+  const auto names_the_cause =
+      Contains("not in step. head was the last leader") && Contains("TCP port 15704");
+  CHECK_THAT(refusal(site, "head3", "drover", "drover up"), names_the_cause);
+  CHECK_THAT(site.sh(site.at("head3", "drover", "drover doctor")).out, names_the_cause);
+  site.start_server("head");
+  CHECK(site.job("1").at("state") == "held");
+}
+
+TEST_CASE("a switch waits for the mail that is being sent, and does not repeat it") {
+  NEEDS_ETCD();
+  const ReplicatedSite site(1);
+  const std::string work = site.work();
+  site.write("slow-sendmail",
+             fmt::format("#!/bin/sh\ncd {}; grep ^Subject >> mailed; /mnt/bin/await sent\n", work));
+  site.ok("chmod 755 slow-sendmail; touch mailed; chmod 666 mailed");
+  site.as_manager("drover config set mail.sendmail " + work + "/slow-sendmail");
+  site.as_ann("drover run --mail end -- true");
+  REQUIRE(site.comes_to_hold("mailed", "Subject"));
+  site.as_manager(
+      "drover server switch head2 & drover server list; drover server list; touch sent; wait $!");
+  site.as_ann("drover run --mail end --name last -- true");
+  REQUIRE(site.comes_to_hold("mailed", "last"));
+  CHECK(site.ok("wc -l < mailed") == "2");
 }
 
 TEST_CASE("with min_copies no job is taken while the leader alone would have it") {
