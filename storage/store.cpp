@@ -259,6 +259,7 @@ rocksdb::Status write_as_tables(rocksdb::DB& db, const Batch& batch) {
   const rocksdb::Options options = db.GetOptions();
   const std::vector<keys::Table> tables = batch.tables();
   std::vector<std::string> paths;
+  paths.reserve(tables.size());
   for (size_t i = 0; i < tables.size(); ++i) {
     paths.push_back(fs::path(db.GetName()) / fmt::format("{}-{}", kBulkFile, i));
   }

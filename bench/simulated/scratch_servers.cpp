@@ -50,7 +50,7 @@ Result<std::string> ScratchServers::start_etcd() {
   if (!program) {
     return fail(Fault::unsupported, "standbys need the program etcd; install etcd-server");
   }
-  const std::string clients = fmt::format("http://{}:2379", loopback_address(0));
+  std::string clients = fmt::format("http://{}:2379", loopback_address(0));
   const std::string peers = fmt::format("http://{}:2380", loopback_address(0));
   DROVER_TRY(etcd_, os::spawn({{*program, "--data-dir", first_->scratch().path() / "etcd",
                                 "--listen-client-urls", clients, "--advertise-client-urls", clients,

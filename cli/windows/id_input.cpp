@@ -7,6 +7,7 @@
 
 namespace drover::frontend {
 
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): it is not so on POSIX.
 std::span<pollfd> IdInput::descriptors() { return {}; }
 
 Result<> IdInput::read() {

@@ -68,7 +68,7 @@ char separator_of(std::string_view header, bool is_tsv) {
 struct NumberSpellings {
   using Json = nlohmann::json;
 
-  bool number_float(double /*value*/, const std::string& text) const {
+  [[nodiscard]] bool number_float(double /*value*/, const std::string& text) const {
     if (depth == 1) {
       (*object)[last_key] = text;
     }

@@ -19,6 +19,7 @@ os::Fd make_event() { return os::Fd(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)); }
 
 std::string describe(const ServersView& view) {
   std::vector<std::string> states;
+  states.reserve(view.servers.size());
   for (const ServerView& server : view.servers) {
     states.push_back(fmt::format("{} {}", server.name, to_string(server.state)));
   }

@@ -56,7 +56,7 @@ Result<> run_as_standby(const ClusterFolder& folder, const HostSettings& host, i
     std::optional<Error> failure;
     {
       Replica replica(folder, host.name, own, key, stop);
-      const Result<> ran = run_once(replica, own, lead);
+      Result<> ran = run_once(replica, own, lead);
       failure = ran ? replica.failure() : ran.error();
       if (replica.is_removed()) {
         spdlog::warn("{}", failure.value().message);

@@ -13,6 +13,7 @@
 #include "transport/uplink.hpp"
 
 namespace drover::replication {
+namespace {
 namespace transfer {
 
 using namespace std::chrono_literals;
@@ -150,6 +151,7 @@ class Fetch {
 };
 
 }  // namespace transfer
+}  // namespace
 
 Result<> fetch_store(const FetchOrder& order) { return transfer::Fetch(order).run(); }
 

@@ -116,7 +116,7 @@ Result<HttpResponse> submit_jobs(const ApiCall& call) {
 }
 
 Result<ListJobs> query_in(const ApiCall& call) {
-  DROVER_TRY(JobSelection selection, call.selection());
+  DROVER_TRY(const JobSelection selection, call.selection());
   ListJobs query =
       (selection.filter.campaign ? kept_to(call.caller().user, selection) : selection).filter;
   query.name_part = call.text("name").value_or("");

@@ -135,6 +135,12 @@ void warn_if_edited(const ClusterFolder& folder, const os::Path& config, Daemon 
   }
 }
 
+Result<> check_standby(const ClusterFolder& folder, os::SteadyTime since) {
+  const auto problem =
+      os::steady_now() < since + kBeforeGivingUp ? std::nullopt : standby_problem(folder);
+  return problem ? fail(Fault::unreachable, "{}. It keeps trying", *problem) : Result<>{};
+}
+
 /// Waits until the server answers and, if this host runs jobs, lists it as connected. Returns the
 /// host's node in that case.
 Result<std::optional<NodeRecord>> await_host(const ClusterFolder& folder, DaemonStarter& starter,
@@ -151,12 +157,8 @@ Result<std::optional<NodeRecord>> await_host(const ClusterFolder& folder, Daemon
         DROVER_TRY(asked, client.send(DescribeCluster{}));
       }
       DROVER_TRY(auto response, client.poll(*asked, os::steady_now() + kPollInterval));
-      if (const auto problem = response || os::steady_now() < began + kBeforeGivingUp
-                                   ? std::nullopt
-                                   : standby_problem(folder)) {
-        return fail(Fault::unreachable, "{}. It keeps trying", *problem);
-      }
       if (!response) {
+        DROVER_CHECK(check_standby(folder, began));
         continue;
       }
       asked.reset();

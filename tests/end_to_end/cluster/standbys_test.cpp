@@ -54,8 +54,8 @@ TEST_CASE("hosts, guests and the API follow the leader when its host is lost") {
 TEST_CASE("keys and the configuration are the same on the next leader") {
   NEEDS_ETCD();
   const ReplicatedSite site(2);
-  const std::string token = site.as_manager("drover token");
-  site.as_manager("drover keys revoke n2 && drover config set queues.batch.max_time 2h");
+  site.as_manager(
+      "drover token && drover keys revoke n2 && drover config set queues.batch.max_time 2h");
   site.as_root("head",
                "echo '[queues.short]' >> /var/lib/drover/drover.toml; echo '[queues.batch]' >> "
                "/var/lib/drover/drover.toml");
@@ -138,10 +138,11 @@ TEST_CASE("a server that is not in step does not lead, and says which one to sta
   for (const char* host : {"head2", "head"}) {
     site.ok(site.at(host, "drover", "drover down"));
   }
-  const auto names_the_cause =
-      Contains("not in step. head was the last leader") && Contains("TCP port 15704");
-  CHECK_THAT(refusal(site, "head3", "drover", "drover up"), names_the_cause);
-  CHECK_THAT(site.sh(site.at("head3", "drover", "drover doctor")).out, names_the_cause);
+  for (const std::string& said : {refusal(site, "head3", "drover", "drover up"),
+                                  site.sh(site.at("head3", "drover", "drover doctor")).out}) {
+    CHECK_THAT(said,
+               Contains("not in step. head was the last leader") && Contains("TCP port 15704"));
+  }
   site.start_server("head");
   CHECK(site.job("1").at("state") == "held");
 }
@@ -150,16 +151,15 @@ TEST_CASE("a switch waits for the mail that is being sent, and does not repeat i
   NEEDS_ETCD();
   const ReplicatedSite site(1);
   const std::string work = site.work();
-  site.write("slow-sendmail",
+  site.write("../bin/sendmail",
              fmt::format("#!/bin/sh\ncd {}; grep ^Subject >> mailed; /mnt/bin/await sent\n", work));
-  site.ok("chmod 755 slow-sendmail; touch mailed; chmod 666 mailed");
-  site.as_manager("drover config set mail.sendmail " + work + "/slow-sendmail");
+  site.ok("chmod 755 ../bin/sendmail; touch mailed; chmod 666 mailed");
   site.as_ann("drover run --mail end -- true");
   REQUIRE(site.comes_to_hold("mailed", "Subject"));
   site.as_manager(
       "drover server switch head2 & drover server list; drover server list; touch sent; wait $!");
-  site.as_ann("drover run --mail end --name last -- true");
-  REQUIRE(site.comes_to_hold("mailed", "last"));
+  site.as_ann("drover run --mail end -- true");
+  REQUIRE(site.comes_to_hold("mailed", "JOB 2"));
   CHECK(site.ok("wc -l < mailed") == "2");
 }
 

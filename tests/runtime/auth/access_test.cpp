@@ -125,7 +125,6 @@ std::vector<Expectation> expectations() {
       {ReadMetrics{},                              "yyy y?? ?y ? yy-"},
       {DescribePlan{},                             "yyy y?? ?y ? yy-"},
       {TakeSnapshot{},                             "yyy y-- -- - ---"},
-      {SwitchLeader{},                             "yyy --- -- - ---"},
       {IssueToken{},                               "yyy --- -- - y-y"},
       {RevokeTokens{},                             "yyy y-- -- - y--"},
       {ListTokens{},                               "yyy y?? ?y ? yy-"},
@@ -140,6 +139,7 @@ std::vector<Expectation> expectations() {
       {ControlJobs{},                              "yyy y-- -- - y--"},
       {Retry{},                                    "yyy y-- -- - y--"},
       {Summarise{},                                "yyy y?? ?y ? yy-"},
+      {SwitchLeader{},                             "yyy --- -- - ---"},
   };
   // clang-format on
 }
