@@ -25,7 +25,9 @@ void keep_valid(std::vector<std::string>& addresses) {
 KnownServers::KnownServers(const ClusterFolder& folder, const HostSettings& host, Port port)
     : first_(host.server), port_(port) {
   if (!first_) {
-    local_endpoint_ = folder.server_endpoint(port);
+    if constexpr (!os::kIsWindows) {  // Windows has no personal cluster.
+      local_endpoint_ = folder.server_endpoint(port);
+    }
     return;
   }
   const std::string text = os::read_file(folder.known_servers(), {kServersFileSize}).value_or("");
