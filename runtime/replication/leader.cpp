@@ -85,8 +85,9 @@ void Leader::ping_all(Actions& out) {
   ++round_;
   for (const auto& [name, follower] : followers_) {
     const bool hands_over = successor_ == name && all_have_answered({.index = log_.last().index});
-    out.emplace_back(Send{name, Ping{name_, record_.term, follower.report.session, round_,
-                                     follower.session_bytes, follower.must_copy, hands_over}});
+    out.emplace_back(
+        Send{name, Ping{name_, record_.term, follower.report.session, round_,
+                        follower.session_bytes, follower.must_copy, hands_over, follower.sent}});
   }
 }
 

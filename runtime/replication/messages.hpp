@@ -84,7 +84,9 @@ struct Ping {
   uint64_t session_bytes = 0;  ///< How much has been sent before it. It reveals a lost piece.
   bool must_copy = false;      ///< The leader's log cannot bring the standby up to date.
   bool hands_over = false;     ///< The standby is to take over now.
-  DROVER_FIELDS(sender, term, session, round, session_bytes, must_copy, hands_over)
+  /// The index of the last commit that was sent whole. The bytes alone can agree by chance.
+  uint64_t sent = 0;
+  DROVER_FIELDS(sender, term, session, round, session_bytes, must_copy, hands_over, sent)
 };
 
 /// Part of a commit. A large commit goes in many pieces, so that pings get through between them.

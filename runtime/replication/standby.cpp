@@ -60,10 +60,12 @@ void Standby::on(const Ping& ping, Actions& out) {
   if (is_called_on_) {
     read_record(out);
   }
+  const bool has_missed_something =
+      ping.session_bytes != session_bytes_ || (!ping.must_copy && ping.sent != log_.last().index);
   if (ping.session == session_ && ping.must_copy && !is_busy() && now_ >= next_copy_) {
     percent_copied_ = 0;
     out.emplace_back(FetchCopy{leader_});
-  } else if (ping.session == session_ && ping.session_bytes != session_bytes_) {
+  } else if (ping.session == session_ && has_missed_something) {
     start_session();
   }
   report_to(leader_, out);

@@ -11,6 +11,7 @@ add_test(NAME "the simulated cluster keeps its promises under 500 seeds"
 # It takes four minutes under AddressSanitizer.
 set_tests_properties("the simulated cluster keeps its promises under 500 seeds" PROPERTIES TIMEOUT 1200)
 add_test(NAME "the simulated servers fail over safely under 500 seeds" COMMAND drover-simulation failover 0 500)
+add_test(NAME "a standby notices a lost commit though the counts of bytes agree" COMMAND drover-simulation failover 1116298 1)
 
 # Runs the simulation with a fault planted in the server, and expects it to report `finding`. A third
 # argument chooses the simulation of several servers.
