@@ -55,13 +55,16 @@ class Placer {
     }
     std::vector<NodePlacement> placements;
     placements.reserve(claims_.size());
+    std::vector<std::tuple<size_t, size_t, const Claim*>> by_part;
+    by_part.reserve(claims_.size());
     for (const auto& [node, claim] : claims_) {
-      const NodeRecord& record = (*nodes_)[node];
-      placements.push_back({node, resources_of(claim, record), slots_of(claim, record)});
+      by_part.emplace_back(claim.part, node, &claim);
     }
-    std::ranges::sort(placements, {}, [&](const NodePlacement& placement) {
-      return std::pair(claims_.at(placement.node).part, placement.node);
-    });
+    std::ranges::sort(by_part);
+    for (const auto& [part, node, claim] : by_part) {
+      const NodeRecord& record = (*nodes_)[node];
+      placements.push_back({node, resources_of(*claim, record), slots_of(*claim, record)});
+    }
     return placements;
   }
 
