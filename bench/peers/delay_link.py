@@ -5,6 +5,7 @@ It stands in for netem, which not every kernel has.
 """
 
 import collections
+import contextlib
 import fcntl
 import os
 import select
@@ -31,7 +32,9 @@ def carry(delay: float, ends: list[int]) -> None:
             in_transit.append((time.monotonic() + delay, other, os.read(end, 65536)))
         while in_transit and in_transit[0][0] <= time.monotonic():
             _, end, packet = in_transit.popleft()
-            os.write(end, packet)
+            # A device that is not up yet refuses packets.
+            with contextlib.suppress(OSError):
+                os.write(end, packet)
 
 
 if __name__ == "__main__":
