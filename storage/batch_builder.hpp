@@ -87,6 +87,7 @@ class BatchBuilder {
   void add_metrics_sample(Time now);
   /// Adds the charges of this batch to the daily sums, whose present values are read from `stored`.
   void add_daily_usage(const View& stored) { charges_.write(stored, batch_); }
+  [[nodiscard]] bool has_charges() const { return !charges_.empty(); }
   void note_expiry(Time ended) { meta_.expired_until = std::max(meta_.expired_until, ended); }
   void note_migration(uint32_t format, std::string last_key);
   /// Recovery counts the busy cores afresh, because a repair can drop jobs.

@@ -15,6 +15,7 @@ class DailyCharges {
   void add(const Credentials& who, const Charge& charge, bool is_imported);
   /// Puts the new sums in the batch, and forgets the charges.
   void write(const View& stored, Batch& batch);
+  [[nodiscard]] bool empty() const { return totals_.empty(); }
 
  private:
   struct Added {

@@ -125,9 +125,7 @@ void Journal::add(Notice notice) {
 }
 
 void Journal::Write::run(Outbox& out) {
-  if (const Result<> committed =
-          replicator == nullptr ? store->commit(batch) : replicator->commit(std::move(batch));
-      !committed) {
+  if (const Result<> committed = std::exchange(commit, {})(); !committed) {
     progress->has_failed = true;
     out.to_gateway(StoreFailed{committed.error()});
   } else {
@@ -135,22 +133,37 @@ void Journal::Write::run(Outbox& out) {
   }
 }
 
-void Journal::finish_writing() const {
+Journal::Write Journal::begin_write(Batch batch) {
+  Write write{.progress = progress_, .deferred = std::exchange(deferred_, {})};
+  if (writers_.replicator != nullptr) {
+    write.commit = writers_.replicator->begin_commit(std::move(batch));
+  } else {
+    write.commit = [store = store_, held = std::make_shared<Batch>(std::move(batch))] {
+      return store->commit(*held);
+    };
+  }
+  return write;
+}
+
+bool Journal::finish_writing() const {
   if (writers_.worker != nullptr) {
     writers_.worker->finish();
   }
+  // A worker that has finished and is still writing has met an exception.
+  return !has_failed() && !is_writing();
 }
 
 void Journal::flush(Time now, Outbox& out) {
-  finish_writing();
-  // A worker that has finished and is still writing has met an exception.
-  if (has_failed() || is_writing()) {
+  // Charges are added to the sums in the store, so that must have the last batch first.
+  const bool may_send_ahead =
+      writers_.replicator != nullptr && !builder_.batch().empty() && !builder_.has_charges();
+  if (may_send_ahead ? has_failed() : !finish_writing()) {
     return;
   }
   if (builder_.batch().empty()) {
     // A leader that has been deposed must renew no lease, though a renewal commits nothing.
     if (writers_.replicator != nullptr && !deferred_.to_gateway.empty()) {
-      Write{store_, writers_.replicator, progress_, {}, std::exchange(deferred_, {})}.run(out);
+      begin_write({}).run(out);
     } else {
       std::exchange(deferred_, {}).send(out);
     }
@@ -158,9 +171,12 @@ void Journal::flush(Time now, Outbox& out) {
   }
   builder_.add_metrics_sample(now);
   builder_.add_daily_usage(store_->latest());
-  Write write{store_, writers_.replicator, progress_, builder_.close_batch(),
-              std::exchange(deferred_, {})};
-  const Bytes size = write.batch.size();
+  Batch batch = builder_.close_batch();
+  const Bytes size = batch.size();
+  Write write = begin_write(std::move(batch));
+  if (!finish_writing()) {
+    return;
+  }
   if (writers_.worker == nullptr || size < writers_.least_batch || size > kLargestOverlapped) {
     write.run(out);
   } else {
@@ -182,7 +198,7 @@ void Journal::flush(Time now, Outbox& out) {
 
 void Journal::flush_and_wait(Time now, Outbox& out) {
   flush(now, out);
-  finish_writing();
+  std::ignore = finish_writing();
 }
 
 void Journal::flush_if_full(Time now, Outbox& out) {

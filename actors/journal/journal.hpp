@@ -18,7 +18,8 @@ namespace drover {
 /// then sends the messages that waited for it. Between batches it erases expired history.
 ///
 /// A batch of some size is sorted, written and synced by a Worker, while the next one is encoded.
-/// Only one is ever on its way, so batches reach the disk in their order.
+/// Only one is ever being written, so batches reach the disk in their order. Standbys may already
+/// be taking in the next.
 ///
 /// After a failed write it sends nothing more, because the server's memory is then ahead of the
 /// store.
@@ -82,16 +83,16 @@ class Journal {
 
   /// A closed batch, with all that is needed to commit it on either thread.
   struct Write {
-    Store* store = nullptr;
-    Replicator* replicator = nullptr;
+    Replicator::Completion commit;
     std::shared_ptr<Progress> progress;
-    Batch batch;
     DeferredMessages deferred;
 
     void run(Outbox& out);
   };
 
-  void finish_writing() const;
+  Write begin_write(Batch batch);
+  /// Returns false if the last write has failed.
+  [[nodiscard]] bool finish_writing() const;
   /// Returns the answer to the whole request, if this was the last of its parts.
   std::optional<Refusals> add_part(Receipt& receipt, Time now);
   void schedule_expiry(Time due, Time now, Outbox& out);

@@ -70,8 +70,7 @@ void Leader::tick(Actions& out) {
 void Leader::leave_if_disk_hangs(Actions& out) {
   // This is long, because RocksDB may hold writes back for many seconds while it compacts.
   constexpr Ticks kLongestWrite = 300;
-  const bool is_writing =
-      written_ < log_.last().index && is_confirmed({.index = log_.last().index});
+  const bool is_writing = written_ < log_.last().index && is_confirmed({.index = written_ + 1});
   if (!is_writing) {
     write_began_ = now_;
   } else if (!successor_ && now_ > write_began_ + kLongestWrite +

@@ -30,16 +30,23 @@ class Leader {
   /// Nothing is confirmed with fewer copies in step, unless the cluster has fewer servers.
   void set_least_copies(size_t copies) { least_copies_ = copies; }
 
-  /// Whether propose() may be called. The commit before must have been written here too.
-  [[nodiscard]] bool takes_commits() const { return !successor_ && written_ == log_.last().index; }
+  /// Whether propose() may be called. The standbys take in one commit while this server writes the
+  /// one before.
+  [[nodiscard]] bool takes_commits() const {
+    return !successor_ && log_.last().index <= written_ + 1;
+  }
   Ticket propose(std::string batch, Actions& out);
   /// For an act that commits nothing, such as the renewal of a lease. Once the ticket is confirmed,
   /// no other server was the leader at the time of this call.
   Ticket ask_for_confirmation(Actions& out);
   [[nodiscard]] bool is_confirmed(const Ticket& ticket) const;
-  /// The last commit is in this server's own store.
+  /// Whether the server may act. For a commit, that means writing it to its own store.
+  [[nodiscard]] bool is_due(const Ticket& ticket) const {
+    return is_confirmed(ticket) && ticket.index <= written_ + 1;
+  }
+  /// The commit that was due is in this server's own store.
   void on_written() {
-    written_ = log_.last().index;
+    ++written_;
     write_began_ = now_;
   }
 
@@ -53,7 +60,9 @@ class Leader {
   /// Whether a commit would have to wait for a standby or for etcd to come back.
   [[nodiscard]] bool is_stalled() const;
   [[nodiscard]] bool is_deposed() const { return is_deposed_; }
-  [[nodiscard]] Position position() const { return log_.last(); }
+  [[nodiscard]] Position position_of(const Ticket& commit) const {
+    return {record_.term, commit.index};
+  }
   /// Lists this server and its peers, without their addresses.
   [[nodiscard]] ServersView view() const;
 

@@ -272,31 +272,39 @@ tl::unexpected<Error> Replica::refusal() const {
   return fail(Fault::busy, "{}", failure_ ? failure_->message : "the server is stopping");
 }
 
-Result<> Replica::commit(Batch batch) {
+Replicator::Completion Replica::begin_commit(Batch batch) {
   const bool is_empty = batch.empty();
   std::string bytes = is_empty ? "" : to_bytes(batch);
-  const std::scoped_lock turn(commit_mutex_);
   std::unique_lock lock(mutex_);
   Leader& leader = leader_.value();
   changed_.wait(lock, [&] { return has_ended_ || leader.takes_commits(); });
   if (has_ended_) {
-    return refusal();
+    return [refused = refusal()] { return Result<>(refused); };
   }
   const Leader::Ticket ticket =
       is_empty ? leader.ask_for_confirmation(actions_) : leader.propose(std::move(bytes), actions_);
   if (!actions_.empty()) {
     wake();
   }
-  changed_.wait(lock, [&] { return has_ended_ || leader.is_confirmed(ticket); });
-  if (has_ended_ || is_empty) {
+  return [this, ticket, held = std::make_shared<Batch>(std::move(batch))] {
+    return complete(*held, ticket);
+  };
+}
+
+Result<> Replica::complete(Batch& batch, Leader::Ticket ticket) {
+  std::unique_lock lock(mutex_);
+  Leader& leader = leader_.value();
+  changed_.wait(lock, [&] { return has_ended_ || leader.is_due(ticket); });
+  if (has_ended_ || batch.empty()) {
     return has_ended_ ? refusal() : Result<>{};
   }
   // The own store is written last, so that no reader ever sees what a new leader might lack.
-  const Position position = leader.position();
+  const Position position = leader.position_of(ticket);
   lock.unlock();
   const Result<> written = copy_.commit(batch, position);
   lock.lock();
   written ? leader.on_written() : end(written.error());
+  changed_.notify_all();
   return written;
 }
 
@@ -304,7 +312,7 @@ Result<> Replica::share(std::initializer_list<std::string_view> files, Batch bat
   for (const std::string_view name : files) {
     DROVER_CHECK(add_file(batch, folder_, name));
   }
-  DROVER_CHECK(commit(std::move(batch)));
+  DROVER_CHECK(begin_commit(std::move(batch))());
   if (std::ranges::any_of(files, [](std::string_view name) { return name != kScribeFile; })) {
     have_files_changed_ = true;
     wake();
@@ -325,7 +333,7 @@ bool Replica::is_stalled() const {
 
 Result<std::unique_lock<std::timed_mutex>> Replica::begin_sending() {
   std::unique_lock sending(sending_mutex_);
-  DROVER_CHECK(commit({}));
+  DROVER_CHECK(begin_commit({})());
   return sending;
 }
 

@@ -45,7 +45,7 @@ class Replica final : public Replicator {
   // The rest is for the leader, and may be called from any thread.
 
   [[nodiscard]] Store& store() { return copy_.store(); }
-  Result<> commit(Batch batch) override;
+  Completion begin_commit(Batch batch) override;
   /// Commits the shared files as they are on this host.
   Result<> share(std::initializer_list<std::string_view> files, Batch batch = {});
   void set_least_copies(size_t copies);
@@ -64,6 +64,7 @@ class Replica final : public Replicator {
   Result<> read_shared_files();
   void dispatch(PeerNetwork::Event event);
   void tick();
+  Result<> complete(Batch& batch, Leader::Ticket ticket);
   /// Logs a new state. A problem is also left in a file, for the commands on this host.
   void tell(const std::string& state, bool is_problem);
   void carry_out(const Send& order) { network_.send(order); }
@@ -86,7 +87,6 @@ class Replica final : public Replicator {
   os::Fd elected_event_;
   LocalCopy copy_;
   std::timed_mutex sending_mutex_;
-  std::mutex commit_mutex_;  ///< One commit at a time is under way.
 
   /// This guards the members from here to the next blank line.
   mutable std::mutex mutex_;

@@ -42,6 +42,8 @@ class Simulation {
   struct Task {
     std::optional<Change> change;
     std::function<void()> then;
+    std::optional<replication::Leader::Ticket> ticket;
+    Term latest_at_ticket{};
   };
 
   /// What a server loses when it crashes.
@@ -52,8 +54,6 @@ class Simulation {
     bool is_serving = false;
     bool is_copying = false;
     std::deque<Task> tasks;
-    std::optional<replication::Leader::Ticket> ticket;  ///< For the first of the tasks.
-    Term latest_at_ticket{};
     bool is_writing = false;
     bool is_reassigning = false;
     replication::Ticks assigned_node_silence = 0;
@@ -108,6 +108,7 @@ class Simulation {
   void tick(size_t server);
   void advance(size_t server, replication::Actions actions);
   void become_leader(size_t server);
+  void propose_tasks(size_t server, replication::Actions& actions);
   void work_on_tasks(size_t server, replication::Actions& actions);
   void carry_out(size_t server, replication::Send order);
   void carry_out(size_t server, replication::WriteBatches write);

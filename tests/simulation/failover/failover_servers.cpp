@@ -93,43 +93,57 @@ void Simulation::become_leader(size_t server) {
   process.tasks.push_back({Change{Change::Kind::start}, [&process] { process.is_serving = true; }});
 }
 
-void Simulation::work_on_tasks(size_t server, Actions& actions) {
+void Simulation::propose_tasks(size_t server, Actions& actions) {
   Server& own = servers_[server];
   Process& process = own.process.value();
   Leader& leader = process.leader.value();
-  while (!process.tasks.empty() && !process.is_writing) {
-    std::optional<Change>& change = process.tasks.front().change;
-    if (!process.ticket && leader.takes_commits()) {
-      // A receipt makes a repeated request change nothing.
-      if (change && change->kind == Change::Kind::submit && own.disk.job_of(change->value)) {
-        change.reset();
-      } else if (change) {
-        change->term = static_cast<uint32_t>(value_of(process.term));
-      }
-      process.ticket = change ? leader.propose(change->to_bytes(random_.between(0, 150)), actions)
-                              : leader.ask_for_confirmation(actions);
-      process.latest_at_ticket = history_.latest_term();
+  for (size_t number = 0; number < std::min<size_t>(process.tasks.size(), 2); ++number) {
+    Task& task = process.tasks[number];
+    std::optional<Change>& change = task.change;
+    const std::optional<Change>& first = process.tasks.front().change;
+    const bool repeats_first = number > 0 && change && first && change->value == first->value;
+    if (task.ticket) {
+      continue;
     }
-    if (!process.ticket || !leader.is_confirmed(*process.ticket)) {
+    if (!leader.takes_commits() || repeats_first) {
       return;
     }
-    History::on_confirmed(process.term, process.latest_at_ticket);
-    process.ticket.reset();
-    Task task = std::move(process.tasks.front());
-    process.tasks.pop_front();
+    // A receipt makes a repeated request change nothing.
+    if (change && change->kind == Change::Kind::submit && own.disk.job_of(change->value)) {
+      change.reset();
+    } else if (change) {
+      change->term = static_cast<uint32_t>(value_of(process.term));
+    }
+    task.ticket = change ? leader.propose(change->to_bytes(random_.between(0, 150)), actions)
+                         : leader.ask_for_confirmation(actions);
+    task.latest_at_ticket = history_.latest_term();
+  }
+}
+
+void Simulation::work_on_tasks(size_t server, Actions& actions) {
+  Process& process = servers_[server].process.value();
+  for (propose_tasks(server, actions); !process.tasks.empty() && !process.is_writing;
+       propose_tasks(server, actions)) {
+    const Task task = process.tasks.front();
+    if (!task.ticket || !process.leader.value().is_due(*task.ticket)) {
+      return;
+    }
+    History::on_confirmed(process.term, task.latest_at_ticket);
     if (!task.change) {
+      process.tasks.pop_front();
       task.then();
       continue;
     }
     process.is_writing = true;
-    on_process(server, own.sync_time, [this, server, task = std::move(task)](Process& writer) {
+    on_process(server, servers_[server].sync_time, [this, server, task](Process& writer) {
       Disk& disk = servers_[server].disk;
       disk.changes.push_back(*task.change);
-      disk.copy.value().position = writer.leader->position();
+      disk.copy.value().position = writer.leader->position_of(*task.ticket);
       history_.on_written(disk);
       history_.on_read(disk);
       writer.leader->on_written();
       writer.is_writing = false;
+      writer.tasks.pop_front();
       task.then();
       advance(server, {});
     });
