@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <map>
 
+#include "core/base/host_ranges.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
-#include "dialects/common/host_list.hpp"
 #include "dialects/import/sources.hpp"
 #include "dialects/pbs/site/settings.hpp"
 #include "os/files.hpp"

@@ -4,10 +4,10 @@
 #include <utility>
 #include <vector>
 
+#include "core/base/host_ranges.hpp"
 #include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
 #include "core/model/common/constraint.hpp"
-#include "dialects/common/host_list.hpp"
 #include "dialects/common/options.hpp"
 
 namespace drover::frontend::pbs {

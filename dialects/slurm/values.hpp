@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/host_ranges.hpp"
 #include "dialects/common/drafting.hpp"
-#include "dialects/common/host_list.hpp"
 
 // Parses and formats the values that Slurm's commands use.
 
