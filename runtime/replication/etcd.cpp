@@ -113,6 +113,10 @@ Result<std::string> Etcd::post(std::string_view path, const std::string& body) {
   std::array<char, CURL_ERROR_SIZE> why{};
   ::curl_easy_setopt(curl, CURLOPT_URL, fmt::format("{}{}", endpoint, path).c_str());
   ::curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body.c_str());
+  // With a client's certificate, etcd logs a warning for each request that has this header.
+  static const std::unique_ptr<curl_slist, void (*)(curl_slist*)> kNoAccept(
+      ::curl_slist_append(nullptr, "Accept:"), ::curl_slist_free_all);
+  ::curl_easy_setopt(curl, CURLOPT_HTTPHEADER, kNoAccept.get());
   ::curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, patience_.count());
   ::curl_easy_setopt(curl, CURLOPT_WRITEDATA, &reply);
   ::curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, why.data());

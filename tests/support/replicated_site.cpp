@@ -22,6 +22,7 @@ void ReplicatedSite::add_standbys() {
   write("../bin/systemctl", fmt::format(R"(#!/bin/sh
 case "$*" in
   stop*) pkill -9 -x etcd; while pgrep -x etcd >/dev/null; do sleep 0.01; done ;;
+  *is-active*) exit 3 ;;
   *) setsid runuser -u drover -- {} </dev/null >>/var/lib/etcd.log 2>&1 & ;;
 esac
 )",
