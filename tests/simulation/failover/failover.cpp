@@ -126,7 +126,11 @@ void Simulation::inflict_fault() {
   const auto any_server = [&] {
     return random_.between(0, static_cast<uint32_t>(servers_.size()) - 1);
   };
-  const size_t server = any_server();
+  // Faults of the leader are the likeliest to do harm, so it gets more than its share.
+  const auto leader = std::ranges::find_if(
+      servers_, [](const Server& one) { return one.process && one.process->is_serving; });
+  const size_t server =
+      leader != servers_.end() && random_.one_in(3) ? leader - servers_.begin() : any_server();
   Server& own = servers_[server];
   const Duration length(random_.between(0, 5000));
   const auto cut = [&](size_t other, bool is_both_ways) {
@@ -148,7 +152,7 @@ void Simulation::inflict_fault() {
       for (size_t other = 0; other <= kEtcd; ++other) {
         cut(other, true);
       }
-      cut(kFirstNode + random_.between(0, 1), true);
+      cut(kFirstNode + (own.disk.assigned_node() == 0 ? 1 : 0), true);
       break;
     case 4:
       note("cuts of one link", own.name);

@@ -50,18 +50,19 @@ void Simulation::send_heartbeat(size_t node) {
     own.server = (own.server + 1) % servers_.size();
   }
   if (const std::optional<Duration> delay = travel(kFirstNode + node, own.server)) {
-    on_process(
-        own.server, *delay, [this, server = own.server, node, sent = now_](Process& process) {
-          if (!process.is_serving || process.tasks.size() >= 8) {
-            return;
-          }
-          if (servers_[server].disk.assigned_node() == node) {
-            process.assigned_node_silence = 0;
-          }
-          const auto renewal = [this, server, node, sent] { renew(server, node, sent); };
-          bug_ == PlantedBug::deposed_renewal ? renewal() : process.tasks.push_back({{}, renewal});
-          advance(server, {});
-        });
+    on_process(own.server, *delay,
+               [this, server = own.server, node, sent = now_](Process& process) {
+                 const bool asks_first = bug_ != PlantedBug::deposed_renewal;
+                 if (!process.is_serving || (asks_first && process.tasks.size() >= 8)) {
+                   return;
+                 }
+                 if (servers_[server].disk.assigned_node() == node) {
+                   process.assigned_node_silence = 0;
+                 }
+                 const auto renewal = [this, server, node, sent] { renew(server, node, sent); };
+                 asks_first ? process.tasks.push_back({{}, renewal}) : renewal();
+                 advance(server, {});
+               });
   }
 }
 
