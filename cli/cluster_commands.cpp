@@ -4,7 +4,6 @@
 #include "client/json/json_output.hpp"
 #include "client/text/table.hpp"
 #include "client/text/terminal.hpp"
-#include "core/base/assert.hpp"
 #include "core/base/text.hpp"
 #include "core/model/status/outcome_text.hpp"
 
@@ -19,63 +18,6 @@ Exit print_json_list(const std::vector<Item>& items, std::string (*to_json)(cons
   }
   list.close();
   return Exit::success;
-}
-
-Colour colour_of_node(NodeState state) {
-  switch (state) {
-    case NodeState::up:
-      return Colour::green;
-    case NodeState::occupied:
-      return Colour::dim;
-    case NodeState::down:
-    case NodeState::suspect:
-    case NodeState::drained:
-      return Colour::red;
-    case NodeState::kCount:
-      break;
-  }
-  DROVER_UNREACHABLE();
-}
-
-/// Completes the sentence "Node n1 ...".
-std::string_view result_of(NodeAction action) {
-  switch (action) {
-    case NodeAction::drain:
-      return "takes no new jobs";
-    case NodeAction::resume:
-      return "may take jobs again";
-    case NodeAction::abandon:
-      return "is given up, and so are its jobs";
-    case NodeAction::remove:
-      return "is removed";
-    case NodeAction::annotate:  // Only the dialects have a command for this.
-    case NodeAction::kCount:
-      break;
-  }
-  DROVER_UNREACHABLE();
-}
-
-std::string describe_enforcement(const Enforcement& enforcement) {
-  std::string text(enforcement.containment());
-  text += enforcement.has_memory_limit ? "+memory" : "+sampling";
-  return enforcement.binds_cores ? fmt::format("{}+{}", text, enforcement.core_binding()) : text;
-}
-
-std::string describe_features(const NodeRecord& node, const NamedAmounts& used) {
-  std::vector<std::string> features = {node.facts.system, node.facts.architecture};
-  if (node.facts.is_desktop) {
-    features.emplace_back("desktop");
-  }
-  features.insert(features.end(), node.facts.properties.begin(), node.facts.properties.end());
-  for (const auto& [resource, value] : node.capacity.others.amounts) {
-    const auto shown = [is_size = value % mebibytes(1).count == 0](uint64_t amount) {
-      return is_size ? format_size({amount}) : std::to_string(amount);
-    };
-    if (resource != kGpus) {  // GPUs are listed under their types instead.
-      features.push_back(fmt::format("{}={}/{}", resource, shown(used.of(resource)), shown(value)));
-    }
-  }
-  return join(features, ",");
 }
 
 std::string access_of(const QueueConfig& queue) {
@@ -145,35 +87,6 @@ Result<Exit> status(Format format) {
   return Exit::success;
 }
 
-Result<Exit> nodes(Format format) {
-  DROVER_TRY(const ClusterView cluster, ask<ClusterView>(DescribeCluster{}));
-  if (format == Format::json) {
-    return print_json_list(cluster.nodes, json::node);
-  }
-  Table table({{"NODE"},
-               {"STATE"},
-               {"CORES", kRightAligned},
-               {"MEMORY", kRightAligned},
-               {"JOBS", kRightAligned},
-               {"ENFORCED BY"},
-               {"HAS"},
-               {"NOTE"}});
-  for (const auto& [node, used, jobs, occupants] : cluster.nodes) {
-    const bool is_draining = node.state == NodeState::drained && jobs > 0;
-    table.add({{node.name},
-               {std::string(is_draining ? "draining" : to_string(node.state)),
-                colour_of_node(node.state)},
-               {fmt::format("{}/{}", used.cores, node.capacity.cores)},
-               {fmt::format("{}/{}", format_size(used.memory), format_size(node.capacity.memory))},
-               {std::to_string(jobs)},
-               {describe_enforcement(node.facts.enforcement)},
-               {describe_features(node, used.others)},
-               {node.note}});
-  }
-  table.print();
-  return Exit::success;
-}
-
 Result<Exit> queues(Format format) {
   DROVER_TRY(const ClusterView cluster, ask<ClusterView>(DescribeCluster{}));
   if (format == Format::json) {
@@ -216,28 +129,6 @@ Result<Exit> queues(Format format) {
   }
   table.print();
   return Exit::success;
-}
-
-Result<Exit> manage_nodes(NodeAction action, const std::vector<std::string>& nodes,
-                          const std::string& note, Format format) {
-  DROVER_TRY(Client client, connect());
-  json::List list;
-  Exit exit = Exit::success;
-  for (const std::string& node : nodes) {
-    const Result<Done> done = client.call<Done>(ManageNode{action, node, note});
-    if (!done) {
-      report(done.error().message);
-      exit = Exit::failure;
-    } else if (format == Format::json) {
-      list.add(json::texts({{"name", node}}));
-    } else {
-      print(fmt::format("Node {} {}.\n", node, result_of(action)));
-    }
-  }
-  if (format == Format::json) {
-    list.close();
-  }
-  return exit;
 }
 
 }  // namespace drover::frontend

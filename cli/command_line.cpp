@@ -85,8 +85,7 @@ CommandLine::CommandLine() {
 int CommandLine::parse_and_run(std::vector<std::string> words) {
   // What follows -- belongs to the job, whatever it looks like.
   if (const auto dashes = std::ranges::find(words, "--");
-      dashes != words.end() &&
-      (words.front() == "submit" || words.front() == "run" || words.front() == "shell")) {
+      dashes != words.end() && is_one_of(words.front(), "submit run shell hook")) {
     submit_.after_dashes.emplace(dashes + 1, words.end());
     words.erase(dashes, words.end());
   }
@@ -152,7 +151,13 @@ CLI::App& CommandLine::add(const std::string& name, const std::string& what,
 
 void CommandLine::add_overview() {
   add("status", "Sum up the cluster", "  drover status --json", [this] { return status(format_); });
-  add("nodes", "List nodes and their use", "  drover nodes", [this] { return nodes(format_); });
+  CLI::App& listing =
+      add("nodes", "List nodes and their use",
+          "  drover nodes\n  drover nodes 'n[001-128]' 'gpu*'\n  drover nodes down drained",
+          [this] { return nodes(nodes_, lists_each_, format_); });
+  listing.add_option("NODES", nodes_, "Names, ranges, patterns, properties or states")
+      ->type_name("");
+  listing.add_flag("--each", lists_each_, "A line for each node, however many are alike");
   add("queues", "List queues, their defaults and limits", "  drover queues",
       [this] { return queues(format_); });
 }

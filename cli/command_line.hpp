@@ -8,6 +8,7 @@
 #include "cli/host_commands.hpp"
 #include "cli/monitoring_commands.hpp"
 #include "cli/policy_commands.hpp"
+#include "cli/site_commands.hpp"
 
 namespace drover::frontend {
 
@@ -101,6 +102,11 @@ class CommandLine {
   void add_keys();
   void add_audit_and_review();
 
+  // In command_line_site.cpp.
+  void add_budget_views();
+  void add_budget_changes();
+  void add_hook();
+
   CLI::App app_{"Drover runs batch jobs, and never loses one.", "drover"};
   Body action_;
   Format format_ = Format::text;
@@ -118,6 +124,10 @@ class CommandLine {
   bool is_delivered_ = false;
   std::optional<std::string> target_;
   std::vector<std::string> nodes_;
+  bool lists_each_ = false;
+  ManageNode node_change_;
+  bool is_for_host_ = false;
+  BudgetArgs budget_;
   std::string note_;
   Credentials who_;
   ReserveArgs reserve_;

@@ -65,10 +65,10 @@ Result<Exit> up(const NodeSize& size, Format format);
 Exit print_up(const ClusterUp& cluster, Format format);
 Result<Exit> down(Format format);
 Result<Exit> status(Format format);
-Result<Exit> nodes(Format format);
+Result<Exit> nodes(const std::vector<std::string>& names, bool lists_each, Format format);
 Result<Exit> queues(Format format);
-Result<Exit> manage_nodes(NodeAction action, const std::vector<std::string>& nodes,
-                          const std::string& note, Format format);
+/// Makes the request for each of the nodes that `names` select.
+Result<Exit> manage_nodes(ManageNode request, const std::vector<std::string>& names, Format format);
 
 Result<Exit> submit(const SubmitArgs& args, Format format);
 Result<Exit> run(const SubmitArgs& args, const NodeSize& size, Format format);

@@ -27,8 +27,12 @@ struct TokenArgs {
   bool runs_jobs = false;
   std::optional<std::string> user;
   uint32_t uses = 1;
-  Duration lifetime = std::chrono::hours(1);
+  std::optional<Duration> lifetime;
+  std::string nodes;
 };
+
+/// Looks up the groups of an account on this host.
+Result<KeyHolder> holder_named(const std::string& user);
 
 Result<Exit> init_server(const InitArgs& init, const HostArgs& host, Format format);
 Result<Exit> make_token(const TokenArgs& args, Format format);
@@ -45,6 +49,7 @@ Result<> await_standby(const ClusterFolder& folder, const std::string& name, For
 
 /// Lists the keys, or revokes the one with this name.
 Result<Exit> keys(const std::optional<std::string>& revoked, Format format);
+Result<Exit> reload_host(Format format);
 Result<Exit> rotate_host_keys(Format format);
 Result<Exit> rotate_server_key(Format format);
 Result<Exit> trust_server_key(const std::string& word, Format format);

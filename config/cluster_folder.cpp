@@ -30,9 +30,15 @@ bool ClusterFolder::is_replicated() const {
   return os::facts_of(etcd_settings(), true).has_value();
 }
 
-void ClusterFolder::note_config_in_force() const {
+bool ClusterFolder::has_stale_host_config() const {
   std::error_code ignored;
-  std::filesystem::last_write_time(pid_file(Daemon::server).native(),
+  return std::filesystem::last_write_time(host_config().native(), ignored) >
+         std::filesystem::last_write_time(pid_file(Daemon::agent).native(), ignored);
+}
+
+void ClusterFolder::note_config_in_force(Daemon daemon) const {
+  std::error_code ignored;
+  std::filesystem::last_write_time(pid_file(daemon).native(),
                                    std::filesystem::file_time_type::clock::now(), ignored);
 }
 

@@ -59,7 +59,11 @@ class ClusterFolder {
   [[nodiscard]] os::Path pid_file(Daemon daemon) const;
   [[nodiscard]] os::Path log_file(Daemon daemon) const;
   /// Keeps `drover up` from warning that drover.toml is newer than the configuration in force.
-  void note_config_in_force() const;
+  void note_config_in_force(Daemon daemon = Daemon::server) const;
+  /// Whether host.toml has changed since the running agent read it.
+  [[nodiscard]] bool has_stale_host_config() const;
+  /// Where the agent says why it has not taken a new host.toml.
+  [[nodiscard]] os::Path reload_problem() const { return path_ / "reload.problem"; }
 
   // The ZeroMQ addresses of the sockets in the folder. They go through an open descriptor of the
   // folder, to stay short, so they work only while a copy of this object lives.

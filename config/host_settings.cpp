@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "config/node_rules_config.hpp"
 #include "config/toml_reader.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/plain_name.hpp"
@@ -17,11 +18,6 @@ namespace drover {
 namespace {
 
 using namespace std::chrono_literals;
-
-/// The bounds of max_processes. The lower leaves room for a shell and Drover's helpers, and the
-/// upper is the most that Linux allows.
-constexpr int64_t kFewestProcesses = 16;
-constexpr int64_t kMostProcesses = int64_t{1} << 22U;
 
 Result<std::string> read_if_there(const os::Path& path) {
   return std::filesystem::exists(path) ? os::read_file(path, limits::kConfigFile)
@@ -108,7 +104,11 @@ void read_posix_keys(TomlReader& file, HostSettings& host) {
   rules.script_time = file.duration("script_time", 1s).value_or(rules.script_time);
   rules.limits = read_limits(file);
   host.health_check = full_path(file, "health_check");
-  host.health_interval = file.duration("health_interval", 100ms).value_or(host.health_interval);
+  host.reboot = full_path(file, "reboot");
+  host.gpu_devices = file.texts("gpu_devices");
+  if (const auto seconds = file.integer("leaves_at", 0, UINT32_MAX)) {
+    host.leaves_at = Time(std::chrono::seconds(*seconds));
+  }
 }
 
 DesktopRules read_desktop(TomlReader& file) {
@@ -143,9 +143,7 @@ void read_node(TomlReader& file, const ClusterFolder& folder, HostSettings& host
   // so scratch folders go beside it.
   host.rules.scratch = full_path(file, "tmpdir")
                            .value_or(os::kIsWindows ? folder.path().native() + "-jobs" : "/tmp");
-  host.rules.min_free_space = file.size("min_free_space");
-  host.rules.kept_per_user = file.size("kept_per_user");
-  host.rules.max_processes = file.integer("max_processes", kFewestProcesses, kMostProcesses);
+  host.rules.node = read_node_rules(file);
   if (file.flag("desktop").value_or(false)) {
     host.desktop = read_desktop(file);
   } else {
@@ -190,7 +188,8 @@ Result<HostSettings> load_host_settings(const ClusterFolder& folder) {
     refuse(file,
            "door_user listen submit_filter pbs_pro bind_cores cgroup prologue epilogue checkpoint "
            "restart "
-           "script_time health_check health_interval inputs",
+           "script_time health_check health_interval inputs reboot gpu_devices leaves_at "
+           "container_runtime",
            "Windows does not have this; remove it");
     file.with_table("limits", [](TomlReader& table) {
       table.reject("", "Windows does not have this; remove it");

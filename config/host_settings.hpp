@@ -66,7 +66,10 @@ struct HostSettings {
   std::string cgroup;  ///< "auto", "off", or a cgroup's folder.
   JobRules rules;
   std::optional<std::string> health_check;
-  Duration health_interval = std::chrono::minutes(5);
+  std::optional<std::string> reboot;
+  /// For each GPU, the paths of its device files, with blanks between them.
+  std::optional<std::vector<std::string>> gpu_devices;
+  std::optional<Time> leaves_at;  ///< Only a pilot has this.
   std::optional<DesktopRules> desktop;
   /// The user to whom this host's key was issued, if it is a user's key.
   std::optional<std::string> user;

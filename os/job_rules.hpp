@@ -6,6 +6,7 @@
 
 #include "core/base/fields.hpp"
 #include "core/base/units.hpp"
+#include "core/model/common/node_rules.hpp"
 #include "core/model/job/command.hpp"
 
 namespace drover {
@@ -23,12 +24,9 @@ struct JobRules {
   std::optional<std::string> restart;
   /// These are set as both soft and hard limits, whatever the job asks for.
   std::vector<ProcessLimit> limits;
-  /// The defaults for this and the next two depend on the node and the job.
-  std::optional<Bytes> min_free_space;
-  std::optional<Bytes> kept_per_user;
-  std::optional<uint32_t> max_processes;
+  NodeRules node;  ///< The defaults for these depend on the node and the job.
   DROVER_FIELDS(allows_root, scratch, prologue, epilogue, script_time, checkpoint, restart, limits,
-                min_free_space, kept_per_user, max_processes)
+                node)
 };
 
 }  // namespace drover

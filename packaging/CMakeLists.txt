@@ -1,9 +1,10 @@
 # What is installed, and the Debian package that each part goes into.
 install(TARGETS drover drover-courier drover-doctor drover-door drover-rsh drover-stepd drover-sim
         DESTINATION ${DROVER_PROGRAMS} COMPONENT client)
-install(TARGETS drover-bench drover-gate drover-import drover-scribe drover-server drover-slow-disk drover-store drover-web
+install(TARGETS drover-bench drover-gate drover-import drover-pilot drover-pool drover-scribe drover-server drover-slow-disk drover-store drover-web
         DESTINATION ${DROVER_PROGRAMS} COMPONENT server)
-install(TARGETS drover-agent drover-pmix drover-supervisor DESTINATION ${DROVER_PROGRAMS} COMPONENT agent)
+install(TARGETS drover-agent drover-pmix drover-session drover-supervisor DESTINATION ${DROVER_PROGRAMS} COMPONENT agent)
+install(TARGETS pam_drover DESTINATION lib/${CMAKE_LIBRARY_ARCHITECTURE}/security COMPONENT agent)
 install_link(client drover bin/drover)
 install_link(server drover-bench bin/drover-bench)
 install(DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/dashboard DESTINATION ${DROVER_PROGRAMS} COMPONENT server)

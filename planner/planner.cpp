@@ -118,7 +118,31 @@ void Planner::load_history(const UsageHistory& history, Time now) {
   }
 }
 
+void Planner::set_funds(const Funds& funds, Time now) {
+  for (const Budget& budget : funds.budgets) {
+    state_->associations.set_budget(budget, now);
+  }
+  if (funds.is_answer) {
+    is_settling_ = false;
+    for (BudgetCounter& counter : state_->associations.budgets() | std::views::values) {
+      counter.being_settled = {};
+    }
+  }
+}
+
+bool Planner::begin_settling() {
+  if (is_settling_) {
+    return false;
+  }
+  for (BudgetCounter& counter : state_->associations.budgets() | std::views::values) {
+    counter.being_settled = std::exchange(counter.unsettled, {});
+    is_settling_ = is_settling_ || counter.being_settled > Cost{};
+  }
+  return is_settling_;
+}
+
 void Planner::restore(const Demand& job, const JobStatus& attempt, Time now) {
+  state_->cluster.prepare_for(job.needs.footprint);
   const Allocation& allocation = attempt.allocation.value();
   if (const auto head =
           allocation.chain ? state_->chains.head_of_chain(*allocation.chain) : std::nullopt) {
@@ -172,10 +196,11 @@ void Planner::update(const NodeAvailability& availability, Time now) {
   state.now = now;
   const size_t node = state.cluster.node_named(availability.node.name);
   const NodeRecord& was = state.cluster.nodes()[node];
-  const NodeRecord& is = availability.node;
+  const NodeRecord is = state.cluster.with_gpu_bins(availability.node);
   // Promises and unannounced starts on this node went by its old record, so they are undone.
-  if (was.state != is.state || was.capacity != is.capacity ||
-      was.facts.properties != is.facts.properties || was.missing_accounts != is.missing_accounts) {
+  if (was.state != is.state || was.can_be_woken() != is.can_be_woken() ||
+      was.capacity != is.capacity || was.facts.properties != is.facts.properties ||
+      was.missing_accounts != is.missing_accounts) {
     state.withdraw_if([&](const Promise& promise) { return is_on(promise.slot.placements, node); });
     for (const Run* run : RunTable::Subset(state.runs.awaiting()) | std::views::values) {
       if (is_on(run->placements, node)) {
@@ -319,7 +344,14 @@ void Planner::reconfigure(Policy policy, std::vector<Reservation> bookings, Time
   state.now = now;
   state.last_allocation = old->last_allocation;
   state.chains.set_patience(may_launch_ahead_ ? state.policy.launch_ahead : std::nullopt);
+  state.associations.budgets() = old->associations.budgets();
+  for (BudgetCounter& counter : state.associations.budgets() | std::views::values) {
+    counter.set_aside = {};  // The runs set it aside again below.
+  }
   load_history({old->associations.all(now)}, now);
+  if (old->cluster.has_gpu_bins()) {
+    state.cluster.give_gpu_bins();
+  }
   for (size_t node = 0; node < old->cluster.nodes().size(); ++node) {
     state.cluster.update({old->cluster.nodes()[node], old->cluster.incarnation(node)});
   }

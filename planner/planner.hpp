@@ -35,6 +35,10 @@ class Planner {
 
   /// Loads saved fairshare usage and run times. Call it before any job is restored.
   void load_history(const UsageHistory& history, Time now);
+  /// Takes the journal's copies of budgets.
+  void set_funds(const Funds& funds, Time now);
+  /// Whether the journal is to be sent a FundsWanted now. Only one is on its way at a time.
+  bool begin_settling();
   /// Takes over an attempt that began before this planner existed.
   void restore(const Demand& job, const JobStatus& attempt, Time now);
 
@@ -85,6 +89,7 @@ class Planner {
   /// The latest end of any imported job.
   std::optional<Time> imported_until_;
   bool has_imported_ = false;
+  bool is_settling_ = false;
   bool may_launch_ahead_ = false;
 };
 

@@ -10,7 +10,9 @@
 #include "core/base/text.hpp"
 #include "os/host.hpp"
 #include "runtime/gateway/gateway.hpp"
+#include "runtime/hook/hook.hpp"
 #include "runtime/notify/notifier.hpp"
+#include "runtime/pools/pool_runner.hpp"
 #include "runtime/replication/shared_files.hpp"
 #include "runtime/replication/standby_loop.hpp"
 #include "runtime/requests/request_handler.hpp"
@@ -90,6 +92,7 @@ class Server {
     if (replica_ != nullptr) {
       keys_.lead_as(host.name);
     }
+    keys_.allow_rotation([this] { return rotate_key(); });
   }
 
   /// Serves for as long as this server is the leader.
@@ -102,15 +105,18 @@ class Server {
     return ending.map([](const Gateway::Ending& /*ended*/) {});
   }
 
-  Result<> run() {
+  /// Returns whether it is to be run again, with its new key.
+  Result<bool> run() {
     while (true) {
       Result<Gateway::Ending> ending = open_and_serve();
       if (!ending && (ending.error().fault == Fault::disk_full || !disk_.check_room({}))) {
         disk_.drop_ballast();
         ending = refuse_changes(ending.error());
       }
-      if (!ending || std::holds_alternative<Gateway::Stopped>(*ending)) {
-        return ending.map([](const Gateway::Ending& /*stopped*/) {});
+      if (!ending || std::holds_alternative<Gateway::Stopped>(*ending) || keys_.has_rotated()) {
+        return ending.map([](const Gateway::Ending& end) {
+          return !std::holds_alternative<Gateway::Stopped>(end);
+        });
       }
       if (const auto* failed = std::get_if<StoreFailed>(&*ending)) {
         spdlog::error("{}; recovering from the store", failed->error.message);
@@ -140,6 +146,24 @@ class Server {
     return replica_ == nullptr ? Result<>{} : replica_->share({replication::kKeyListFile});
   }
 
+  Result<std::string> rotate_key() {
+    DROVER_TRY(const KeyPair next, load_next_server_key(folder_));
+    const std::string text = server_key_text(next);
+    if (replica_ != nullptr) {
+      if (const ServersView view = replica_->view();
+          view.copies() < view.servers.size() || view.etcd_problem) {
+        return fail(Fault::wrong_state,
+                    "every standby must be in step to get the new key, and etcd must answer; see "
+                    "'drover server list'");
+      }
+      Batch batch;
+      replication::add_file(batch, replication::kServerKeyFile, text);
+      DROVER_CHECK(replica_->share({}, std::move(batch)));
+    }
+    DROVER_CHECK(os::replace_file(server_key_file(folder_), text));
+    return load_next_server_key(folder_).map([](const KeyPair& key) { return key.public_key; });
+  }
+
   void adopt(Reconfiguration change, ActorRegistry& registry) {
     // The queues are spawned first, so that no lane can route a job to a queue that does not exist
     // yet.
@@ -154,6 +178,9 @@ class Server {
       replica_->set_least_copies(change.config.min_copies);
       Batch batch;
       replication::add_file(batch, replication::kConfigFile, change.config.text);
+      if (change.config.hook) {
+        replication::add_file(batch, replication::kHookFile, *change.config.hook);
+      }
       if (const Result<> shared = replica_->share({replication::kEtcdFile}, std::move(batch));
           !shared) {
         replica_->resign(shared.error());
@@ -179,7 +206,9 @@ class Server {
     }
     replica_->set_least_copies(config_.get()->min_copies);
     DROVER_CHECK(restore_file(folder_, store.latest(), kScribeFile));
-    return replica_->share({kKeyListFile, kEtcdFile, kConfigFile, kScribeFile}, std::move(batch));
+    return replica_->share(
+        {kKeyListFile, kEtcdFile, kConfigFile, kScribeFile, kServerKeyFile, kHookFile},
+        std::move(batch));
   }
 
   Result<> apply_overrides(const Reader& reader) {
@@ -190,6 +219,10 @@ class Server {
                   "drover.toml clashes with changes that were made by commands ({}); put the file "
                   "back, start the server, and run 'drover config reset'",
                   config.error().message);
+    }
+    config->hook = read_hook(folder_.path());
+    if (!config->hook) {
+      spdlog::error("{}; jobs are refused until it is mended", config->hook.error().message);
     }
     config->awaiting_restart = keep_fixed_settings(*running, *config);
     if (const Result<> checked = check_host_patterns({}, config->hosts, folder_.path()); !checked) {
@@ -239,6 +272,10 @@ class Server {
     const Notifier notifier(
         reader, config_, welcome_for(meta), notice_event,
         [&](const NoticesHandled& handled) { registry.to_journal(handled, kAtOnce); }, replica_);
+    PoolRunner pools(folder_.path(), config_,
+                     [&](const std::string& node, const PoolProgramEnded& ended) {
+                       registry.to_node(node, ended, kAtOnce);
+                     });
     start_lanes(registry, handler,
                 [&](Reconfiguration change) { adopt(std::move(change), registry); });
     gateway.route(
@@ -255,7 +292,8 @@ class Server {
          [&](const AuditEntry& audit_entry) { registry.to_journal(audit_entry, kAtOnce); },
          [&](const std::string& user, const std::string& host) {
            return known_uid(user, host, reader);
-         }});
+         },
+         [&](PoolOrder order) { pools.add(std::move(order)); }});
     for (const auto& [job, news] : jobs_of_retired_users(reader)) {
       registry.to_job(job, news);
     }
@@ -269,6 +307,8 @@ class Server {
         if (const auto* failed = std::get_if<StoreFailed>(&ending);
             failed != nullptr && replica_ != nullptr) {
           replica_->resign(failed->error);  // The actors cannot stop while a commit waits.
+        } else if (keys_.has_rotated() && replica_ != nullptr) {
+          replica_->resign(replication::key_changed());
         }
         return ending;
       }
@@ -338,16 +378,19 @@ Result<ServerConfig> load_checked_config(const ClusterFolder& folder, const Host
 }
 
 /// The files are read anew for each term as the leader, since a standby's are changed for it.
-Result<> load_and_run(const ClusterFolder& folder, const HostSettings& host, int stop,
-                      rocksdb::Env* env, replication::Replica* replica) {
+Result<bool> load_and_run(const ClusterFolder& folder, const HostSettings& host, int stop,
+                          rocksdb::Env* env, replication::Replica* replica) {
   DROVER_TRY(ServerConfig config, load_checked_config(folder, host));
   DROVER_CHECK(host.is_shared() ? Result<>{} : ensure_keys(folder, host.name, true));
   DROVER_TRY(KeyPair own_key, load_server_key(folder));
   DROVER_TRY(KeyList keys, load_key_list(folder));
   keys.server_key = own_key.public_key;
+  DROVER_CHECK(load_next_server_key(folder) ? Result<>{} : save_server_key(folder, own_key));
+  DROVER_TRY(const KeyPair next_key, load_next_server_key(folder));
+  keys.next_server_key = next_key.public_key;
   Server server(folder, std::move(config), host, std::move(own_key), std::move(keys), stop, env,
                 replica);
-  return replica == nullptr ? server.run() : server.lead();
+  return replica == nullptr ? server.run() : server.lead().map([] { return false; });
 }
 
 }  // namespace
@@ -355,11 +398,15 @@ Result<> load_and_run(const ClusterFolder& folder, const HostSettings& host, int
 Result<> run_server(const ClusterFolder& folder, int stop, rocksdb::Env* env) {
   DROVER_TRY(const HostSettings host, load_host_settings(folder));
   if (!folder.is_replicated()) {
-    return load_and_run(folder, host, stop, env, nullptr);
+    Result<bool> runs_again = true;
+    while (runs_again == true) {
+      runs_again = load_and_run(folder, host, stop, env, nullptr);
+    }
+    return runs_again.map([](bool /*again*/) {});
   }
   DROVER_CHECK(load_checked_config(folder, host));
   return replication::run_as_standby(folder, host, stop, [&](replication::Replica& replica) {
-    return load_and_run(folder, host, replica.ended(), env, &replica);
+    return load_and_run(folder, host, replica.ended(), env, &replica).map([](bool /*again*/) {});
   });
 }
 

@@ -275,7 +275,29 @@ void BatchBuilder::add_audit_entry(const Receipt& receipt, Time now) {
   }
 }
 
+void BatchBuilder::add(const Budget& budget) {
+  batch_.put(Key(Table::budgets).add(budget.account), to_record(budget));
+}
+
+void BatchBuilder::add(const LedgerEntry& entry) {
+  const Key key = Key(Table::ledger).add(entry.account).add(entry.time).add(entry.number);
+  batch_.put(key, to_record(entry));
+  if (const std::optional<JobId>& job = entry.job) {
+    batch_.put(Key(Table::ledger_by_job)
+                   .add(job->number)
+                   .add(uint64_t{job->index.value_or(0)})
+                   .add(entry.account)
+                   .add(entry.number),
+               to_record(key.bytes()));
+  }
+}
+
 void BatchBuilder::add(AuditEntry audit_entry, Time now) {
+  if (audit_entry.target) {
+    // The request's receipt or commit is in this batch too, so the batch will be closed.
+    audit_series_.add(std::move(audit_entry), meta_.last_audit_entry, now);
+    return;
+  }
   audit_entry.number = ++meta_.last_audit_entry;
   audit_entry.time = now;
   batch_.put(Key(Table::audit_entries).add(audit_entry.number), to_record(audit_entry));
@@ -371,6 +393,9 @@ Batch BatchBuilder::close_batch() {
   for (const std::string& queue : std::exchange(changed_queues_, {})) {
     batch_.put(Key(Table::queue_counts).add(queue),
                to_record(QueueCounts{queue, queue_counts_[queue]}));
+  }
+  for (const AuditEntry& entry : audit_series_.take_changed()) {
+    batch_.put(Key(Table::audit_entries).add(entry.number), to_record(entry));
   }
   batch_.put(keys::meta(), to_record(meta_));
   return std::exchange(batch_, {});

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "core/protocol/notice.hpp"
+#include "storage/audit_series.hpp"
 #include "storage/reader.hpp"
 #include "storage/usage_sums.hpp"
 
@@ -83,6 +84,8 @@ class BatchBuilder {
   void add(const NoticesHandled& handled);
   void add(const TokenChange& change);
   void add(AuditEntry audit_entry, Time now);
+  void add(const Budget& budget);
+  void add(const LedgerEntry& entry);
   /// Records the counts of jobs for the dashboard's charts, if a job has changed in this batch.
   void add_metrics_sample(Time now);
   /// Adds the charges of this batch to the daily sums, whose present values are read from `stored`.
@@ -111,6 +114,7 @@ class BatchBuilder {
   StoreMeta meta_;
   Batch batch_;
   DailyCharges charges_;
+  AuditSeries audit_series_;
   Time latest_end_;
   std::map<std::string, StateCounts> queue_counts_;
   std::set<std::string> changed_queues_;

@@ -29,6 +29,8 @@ void read_other_tables(const Reader& reader) {
   read_table<MetricsSample>(view, Table::metrics_samples);
   read_table<WebToken>(view, Table::tokens);
   read_table<NodeRecord>(view, Table::nodes);
+  read_table<Budget>(view, Table::budgets);
+  read_table<LedgerEntry>(view, Table::ledger);
   read_table<std::string>(view, Table::receipts);
   read_table<JobNumber>(view, Table::imports);
   read_table<JobNumber>(view, Table::member_numbers);

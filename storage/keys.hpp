@@ -52,6 +52,9 @@ enum class Table : char {
   attachment_ages = 'x',
   copy = 'Z',
   files = 'f',
+  budgets = 'q',
+  ledger = 'b',
+  ledger_by_job = 'j',
   // Only format 1 has these, and its migration erases them.
   old_by_queue = 'Q',
   old_by_state = 'S',

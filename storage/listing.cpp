@@ -212,7 +212,7 @@ Result<JobPage> list_jobs(const Reader& reader, const ListJobs& query, const Cal
       from_payload(row.definition.bytes, job);
       from_payload(row.status.bytes, status);
       job.redact();
-      status.redact();
+      status.redact(viewer.is_staff());
       row = {row.id, pack(job), pack(status)};
     }
   }
@@ -242,7 +242,7 @@ Result<MemberPage> list_members(const Reader& reader, const ListMembers& query,
     add_rows(reader, array->definition, page);
   }
   if (!viewer.owns(array->definition)) {
-    std::ranges::for_each(page.members, [](Member& one) { one.status.redact(); });
+    std::ranges::for_each(page.members, [&](Member& one) { one.status.redact(viewer.is_staff()); });
   }
   // The client already has the dependencies, with the array.
   array->definition.spec.dependencies.clear();

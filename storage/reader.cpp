@@ -248,6 +248,39 @@ UsageHistory Reader::usage_history() const {
           read<Time>(Key(Table::imported_until))};
 }
 
+std::vector<Budget> Reader::budgets() const { return read_all<Budget>(Key(Table::budgets)); }
+
+LedgerPage Reader::ledger(const ReadLedger& query) const {
+  constexpr size_t kEntriesPerPage = 5000;
+  const Key account = Key(Table::ledger).add(query.account);
+  LedgerPage page;
+  Cursor cursor = view_.cursor(account);
+  for (cursor.seek(Key(account).add(std::max(query.since, Time{})).add(query.after + 1).bytes());
+       cursor.valid() && !page.has_more; cursor.next()) {
+    auto entry = from_record<LedgerEntry>(cursor.value());
+    if (entry.time >= query.until) {
+      break;
+    }
+    page.entries.push_back(std::move(entry));
+    page.has_more = page.entries.size() == kEntriesPerPage;
+  }
+  return page;
+}
+
+std::vector<LedgerEntry> Reader::ledger_of(const JobId& job) const {
+  Key prefix = Key(Table::ledger_by_job).add(job.number);
+  std::vector<LedgerEntry> entries;
+  for (Cursor cursor = view_.scan(job.index ? prefix.add(uint64_t{*job.index}) : prefix);
+       cursor.valid(); cursor.next()) {
+    const auto key = from_record<std::string>(cursor.value());
+    const Key entry = Key(Table::ledger).add_unended(std::string_view(key).substr(1));
+    if (std::optional<LedgerEntry> found = read<LedgerEntry>(entry)) {
+      entries.push_back(std::move(*found));
+    }
+  }
+  return entries;
+}
+
 std::vector<Reservation> Reader::bookings() const {
   return read<std::vector<Reservation>>(Key(Table::bookings)).value_or(std::vector<Reservation>{});
 }

@@ -63,6 +63,10 @@ class Reader final : public JobReader {
   [[nodiscard]] UsageHistory usage_history() const;
   /// The reservations that operators have made, some of which may have ended.
   [[nodiscard]] std::vector<Reservation> bookings() const;
+  [[nodiscard]] std::vector<Budget> budgets() const;
+  [[nodiscard]] LedgerPage ledger(const ReadLedger& query) const;
+  /// The charges and refunds of a job, of all an array's members, or of one member.
+  [[nodiscard]] std::vector<LedgerEntry> ledger_of(const JobId& job) const;
 
   [[nodiscard]] std::vector<Override> overrides() const;
   /// The tokens of one user or of all, including those that have expired.

@@ -73,7 +73,10 @@ class Salvage {
                               Table::steps,
                               Table::rows,
                               Table::skipped,
-                              Table::campaigns}) {
+                              Table::campaigns,
+                              Table::budgets,
+                              Table::ledger,
+                              Table::ledger_by_job}) {
       DROVER_CHECK(copy(table, builder));
     }
     std::optional<JobNumber> previous;

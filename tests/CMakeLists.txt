@@ -35,7 +35,7 @@ add_executable(drover-end-to-end-tests EXCLUDE_FROM_ALL ${end_to_end_tests})
 add_dependencies(drover-end-to-end-tests
   clock_shift failing_calls drover drover-agent drover-bench drover-courier drover-door drover-gate drover-pmix drover-rsh drover-stepd drover-server
   drover-import drover-lsf drover-maui drover-doctor drover-scribe drover-store drover-web drover-sim drover-slurm
-  drover-supervisor drover-torque)
+  drover-pilot drover-pool drover-session drover-supervisor drover-torque pam_drover)
 
 # Catch2 and the JSON library take most of the time of each test's file.
 target_precompile_headers(drover_test_support PRIVATE <catch2/catch.hpp> <fmt/format.h> <nlohmann/json.hpp> <filesystem>)

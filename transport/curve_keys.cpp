@@ -19,8 +19,6 @@ constexpr int kWordForm = sodium_base64_VARIANT_URLSAFE_NO_PADDING;
 using KeyBytes = std::array<uint8_t, kCurveKeyBytes>;
 using KeyText = std::array<char, kKeyLength + 1>;
 
-os::Path server_key_file(const ClusterFolder& folder) { return folder.keys() / "server.key"; }
-
 tl::unexpected<Error> damaged(const os::Path& file) {
   return fail(Fault::invalid, "{} is damaged; restore it, or remove {} and set this host up again",
               file.string(), file.parent_path().string());
@@ -103,18 +101,33 @@ Result<ConnectionKeys> load_connection_keys(const os::Path& file) {
   ConnectionKeys connection_keys;
   DROVER_TRY(connection_keys.own, read_key(file, "secret").and_then(key_pair_of));
   DROVER_TRY(connection_keys.server_key, read_key(file, "server"));
+  connection_keys.next_server_key = read_key(file, "next").value_or("");
   return connection_keys;
 }
 
 Result<ConnectionKeys> load_connection_keys(const ClusterFolder& folder, Port port) {
-  return load_connection_keys(connection_keys_file(folder, port));
+  DROVER_TRY(ConnectionKeys keys, load_connection_keys(connection_keys_file(folder, port)));
+  const os::Path learnt = learnt_keys_file(folder, port);
+  if (Result<std::string> next = read_key(learnt, "next")) {
+    keys.server_key = read_key(learnt, "server").value_or(keys.server_key);
+    keys.next_server_key = std::move(*next);
+  }
+  return keys;
+}
+
+os::Path learnt_keys_file(const ClusterFolder& folder, Port port) {
+  return folder.keys() / fmt::format("{}.server", to_string(port));
+}
+
+std::string learnt_keys_text(const ConnectionKeys& keys) {
+  return fmt::format("server {}\n", keys.server_key) +
+         (keys.next_server_key.empty() ? "" : fmt::format("next {}\n", keys.next_server_key));
 }
 
 Result<> save_connection_keys(const os::Path& file, const ConnectionKeys& connection_keys) {
   DROVER_CHECK(os::make_private_folder(file.parent_path()));
-  return os::replace_file(file,
-                          fmt::format("secret {}\nserver {}\n", connection_keys.own.secret_key,
-                                      connection_keys.server_key));
+  return os::replace_file(file, fmt::format("secret {}\n{}", connection_keys.own.secret_key,
+                                            learnt_keys_text(connection_keys)));
 }
 
 bool has_server_key(const ClusterFolder& folder) {
@@ -126,8 +139,18 @@ Result<KeyPair> load_server_key(const ClusterFolder& folder) {
 }
 
 Result<> save_server_key(const ClusterFolder& folder, const KeyPair& key) {
-  return os::replace_file(server_key_file(folder), fmt::format("secret {}\n", key.secret_key));
+  return os::replace_file(server_key_file(folder), server_key_text(key));
 }
+
+Result<KeyPair> load_next_server_key(const ClusterFolder& folder) {
+  return read_key(server_key_file(folder), "next").and_then(key_pair_of);
+}
+
+std::string server_key_text(const KeyPair& key) {
+  return fmt::format("secret {}\nnext {}\n", key.secret_key, make_key_pair().secret_key);
+}
+
+os::Path server_key_file(const ClusterFolder& folder) { return folder.keys() / "server.key"; }
 
 os::Path key_list_file(const ClusterFolder& folder) { return folder.keys() / "admitted"; }
 

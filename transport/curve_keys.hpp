@@ -22,6 +22,9 @@ struct KeyPair {
 struct ConnectionKeys {
   KeyPair own;
   std::string server_key;
+  /// The key that the server will change to. A host that knows it finds the server after a
+  /// rotation, even if it was switched off at the time.
+  std::string next_server_key;
 };
 
 KeyPair make_key_pair();
@@ -38,12 +41,20 @@ std::string key_to_word(const std::string& key);
 Result<std::string> key_from_word(std::string_view word);
 
 os::Path connection_keys_file(const ClusterFolder& folder, Port port);
+/// The file in which a door or an agent keeps the server's keys as it has last heard of them. Each
+/// has its own, so that a door cannot choose the agent's server.
+os::Path learnt_keys_file(const ClusterFolder& folder, Port port);
+std::string learnt_keys_text(const ConnectionKeys& keys);
 Result<ConnectionKeys> load_connection_keys(const os::Path& file);
 Result<ConnectionKeys> load_connection_keys(const ClusterFolder& folder, Port port);
 Result<> save_connection_keys(const os::Path& file, const ConnectionKeys& connection_keys);
 
 bool has_server_key(const ClusterFolder& folder);
 Result<KeyPair> load_server_key(const ClusterFolder& folder);
+Result<KeyPair> load_next_server_key(const ClusterFolder& folder);
+/// The contents of the file that has the server's key, with a new one to follow it.
+std::string server_key_text(const KeyPair& key);
+os::Path server_key_file(const ClusterFolder& folder);
 Result<> save_server_key(const ClusterFolder& folder, const KeyPair& key);
 /// The file that lists the public keys which the server admits.
 os::Path key_list_file(const ClusterFolder& folder);

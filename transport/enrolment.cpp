@@ -23,10 +23,11 @@ os::Path pending_file(const ClusterFolder& folder, Port port) {
 /// Returns the new keys for a port, and makes them if an earlier try has not. They are saved before
 /// the server hears of them, since it may admit them and its answer may then be lost.
 Result<ConnectionKeys> pending_connection_keys(const ClusterFolder& folder, Port port,
-                                               const std::string& server_key) {
+                                               const ConnectionKeys& authority) {
   ConnectionKeys draft =
       load_connection_keys(pending_file(folder, port)).value_or(ConnectionKeys{make_key_pair()});
-  draft.server_key = server_key;
+  draft.server_key = authority.server_key;
+  draft.next_server_key = authority.next_server_key;
   DROVER_CHECK(save_connection_keys(pending_file(folder, port), draft));
   return draft;
 }
@@ -36,10 +37,11 @@ Result<ConnectionKeys> pending_connection_keys(const ClusterFolder& folder, Port
 std::string to_string(const JoinToken& token) {
   std::vector addresses = token.other_servers;
   addresses.insert(addresses.begin(), token.server.host);
-  return fmt::format("{},{},{},{},{}{}", kTokenPrefix, join(addresses, "+"), token.server.port,
-                     key_to_word(token.connection_keys.server_key),
-                     key_to_word(token.connection_keys.own.secret_key),
-                     token.user ? "," + *token.user : "");
+  const std::string& next = token.connection_keys.next_server_key;
+  return fmt::format(
+      "{},{},{},{},{}{}", kTokenPrefix, join(addresses, "+"), token.server.port,
+      key_to_word(token.connection_keys.server_key) + (next.empty() ? "" : "+" + key_to_word(next)),
+      key_to_word(token.connection_keys.own.secret_key), token.user ? "," + *token.user : "");
 }
 
 Result<JoinToken> read_join_token(const std::string& word) {
@@ -60,7 +62,10 @@ Result<JoinToken> read_join_token(const std::string& word) {
   }
   JoinToken token{.server = {std::string(addresses.front()), *port},
                   .other_servers = {addresses.begin() + 1, addresses.end()}};
-  DROVER_TRY(token.connection_keys.server_key, key_from_word(parts[3]));
+  const auto [present, next] = cut(parts[3], '+');
+  DROVER_TRY(token.connection_keys.server_key, key_from_word(present));
+  DROVER_TRY(token.connection_keys.next_server_key,
+             next ? key_from_word(*next) : Result<std::string>());
   DROVER_TRY(token.connection_keys.own, key_from_word(parts[4]).and_then(key_pair_of));
   if (parts.size() == 6) {
     token.user = parts[5];
@@ -76,7 +81,7 @@ std::string JoinToken::default_name() const {
 
 Result<Enrolled> request_enrolment(const KnownServers& servers,
                                    const ConnectionKeys& connection_keys, const Enrol& request) {
-  constexpr int kMostBrokenHandshakes = 3;
+  constexpr int kMostBrokenHandshakes = 5;
   zmq::context_t context;
   LeaderLink server(context, servers, connection_keys);
   const std::string endpoint = servers.description();
@@ -109,10 +114,8 @@ Result<Enrolled> request_enrolment(const KnownServers& servers,
 Result<Enrolled> enrol_host(const ClusterFolder& folder, const KnownServers& servers,
                             const ConnectionKeys& authority, const std::string& name,
                             const std::string& server_address) {
-  DROVER_TRY(const ConnectionKeys door,
-             pending_connection_keys(folder, Port::door, authority.server_key));
-  DROVER_TRY(const ConnectionKeys agent,
-             pending_connection_keys(folder, Port::agent, authority.server_key));
+  DROVER_TRY(const ConnectionKeys door, pending_connection_keys(folder, Port::door, authority));
+  DROVER_TRY(const ConnectionKeys agent, pending_connection_keys(folder, Port::agent, authority));
   const Enrol request{.name = name,
                       .door_key = door.own.public_key,
                       .agent_key = agent.own.public_key,
@@ -124,6 +127,7 @@ Result<Enrolled> enrol_host(const ClusterFolder& folder, const KnownServers& ser
   }
   DROVER_CHECK(enrolled);
   for (const Port port : {Port::agent, Port::door}) {
+    std::filesystem::remove(learnt_keys_file(folder, port));
     std::filesystem::rename(pending_file(folder, port), connection_keys_file(folder, port));
   }
   if (enrolled->host.agent_key.empty()) {
@@ -186,6 +190,7 @@ Result<> trust_server(const ClusterFolder& folder, const std::string& server_key
     if (const os::Path file = connection_keys_file(folder, port); std::filesystem::exists(file)) {
       DROVER_TRY(const ConnectionKeys old, load_connection_keys(file));
       DROVER_CHECK(save_connection_keys(file, {old.own, server_key}));
+      std::filesystem::remove(learnt_keys_file(folder, port));
     }
   }
   return {};

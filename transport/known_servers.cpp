@@ -36,6 +36,16 @@ KnownServers::KnownServers(const ClusterFolder& folder, const HostSettings& host
   }
   keep_valid(learnt_);
   file_ = std::make_shared<os::Fd>(os::try_open(folder.known_servers(), O_WRONLY | O_CREAT));
+  keys_file_ =
+      std::make_shared<os::Fd>(os::try_open(learnt_keys_file(folder, port), O_WRONLY | O_CREAT));
+}
+
+void KnownServers::remember(const ConnectionKeys& keys) {
+  // The text always has the same length.
+  if (keys_file_ && ::lseek(keys_file_->get(), 0, SEEK_SET) == 0 &&
+      os::write_all(keys_file_->get(), "the server's keys", learnt_keys_text(keys))) {
+    os::sync(*keys_file_);
+  }
 }
 
 std::vector<std::string> KnownServers::endpoints() const {

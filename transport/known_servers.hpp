@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "config/host_settings.hpp"
+#include "transport/curve_keys.hpp"
 
 namespace drover {
 
@@ -27,6 +28,7 @@ class KnownServers {
   [[nodiscard]] std::string description() const;
   /// Returns whether that was news.
   bool learn(std::vector<std::string> addresses);
+  void remember(const ConnectionKeys& keys);
 
  private:
   std::string local_endpoint_;
@@ -34,6 +36,7 @@ class KnownServers {
   Port port_ = Port::door;
   std::vector<std::string> learnt_;
   std::shared_ptr<os::Fd> file_;
+  std::shared_ptr<os::Fd> keys_file_;
 };
 
 }  // namespace drover

@@ -22,9 +22,42 @@ void LeaderLink::connect_to_known() {
   });
   for (const std::string& endpoint : endpoints) {
     if (std::ranges::count(servers_, endpoint, &Server::endpoint) == 0) {
-      servers_.push_back(
-          {endpoint, std::make_unique<Uplink>(*context_, endpoint, connection_keys_)});
+      connect(servers_.emplace_back(Server{endpoint}), connection_keys_.server_key);
     }
+  }
+}
+
+void LeaderLink::connect(Server& server, const std::string& key) {
+  server.uplink.reset();
+  server.uplink = std::make_unique<Uplink>(*context_, server.endpoint,
+                                           ConnectionKeys{connection_keys_.own, key});
+  server.key = key;
+  server.failed_handshakes = 0;
+}
+
+void LeaderLink::try_other_key(Server& server, Change change) {
+  constexpr Duration kPauseBetweenTries = std::chrono::seconds(1);
+  const bool has_failed = change == Change::disconnected && !server.has_shaken_hands;
+  server.has_shaken_hands = change == Change::connected || change == Change::refused;
+  server.failed_handshakes = has_failed ? server.failed_handshakes + 1 : 0;
+  if (has_failed && server.key != connection_keys_.server_key) {
+    connect(server, connection_keys_.server_key);
+  } else if (server.failed_handshakes > 1 && !connection_keys_.next_server_key.empty() &&
+             os::steady_now() >= server.next_key_tried + kPauseBetweenTries) {
+    server.next_key_tried = os::steady_now();
+    connect(server, connection_keys_.next_server_key);
+  }
+}
+
+void LeaderLink::learn(const Announcement& news) {
+  if (known_.learn(news.addresses)) {
+    connect_to_known();
+  }
+  if (news.keys.size() == 2 && std::ranges::all_of(news.keys, is_key) &&
+      news.keys != std::vector{connection_keys_.server_key, connection_keys_.next_server_key}) {
+    connection_keys_.server_key = news.keys.front();
+    connection_keys_.next_server_key = news.keys.back();
+    known_.remember(connection_keys_);
   }
 }
 
@@ -47,9 +80,7 @@ std::optional<zmq::message_t> LeaderLink::receive() {
     if (!news) {
       return message;
     }
-    if (known_.learn(news->addresses)) {
-      connect_to_known();
-    }
+    learn(*news);
   }
   return std::nullopt;
 }
@@ -61,6 +92,7 @@ std::optional<LeaderLink::Change> LeaderLink::next_change() {
   for (Server& server : servers_) {
     while (const std::optional<Change> change = server.uplink->next_change()) {
       notice_change(server, *change);
+      try_other_key(server, *change);
     }
     if (&server != leader_) {
       read_announcements(server);
@@ -136,9 +168,7 @@ void LeaderLink::choose_leader() {
   changes_.push_back(Change::connected);
   refusal_due_ = os::SteadyTime::max();
   seen_ = best->announcement.value();
-  if (known_.learn(seen_.addresses)) {
-    connect_to_known();
-  }
+  learn(seen_);
 }
 
 os::SteadyTime LeaderLink::deadline() const {

@@ -46,9 +46,17 @@ class LeaderLink {
     std::string endpoint;
     std::unique_ptr<Uplink> uplink;
     std::optional<Announcement> announcement;
+    std::string key;  ///< The one by which `uplink` expects to know it.
+    bool has_shaken_hands = false;
+    int failed_handshakes = 0;
+    os::SteadyTime next_key_tried{};
   };
 
   void connect_to_known();
+  void connect(Server& server, const std::string& key);
+  /// A handshake that fails again and again may mean that the server has changed to its next key.
+  void try_other_key(Server& server, Change change);
+  void learn(const Announcement& news);
   void notice_change(Server& server, Change change);
   void read_announcements(Server& server);
   void choose_leader();

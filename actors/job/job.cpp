@@ -410,7 +410,7 @@ void Job::on(const NodeReport& report, Step& step) {
       if (auto earlier = lifecycle::finish(
               job, definition_.spec, step.now,
               job.outcome.reason == Reason::memory_limit ? more_memory_for(job) : std::nullopt)) {
-        charge(*earlier, charge_of_earlier(*earlier), step);
+        charge(attempt.job.index, *earlier, charge_of_earlier(*earlier), step);
         step.commit.earlier_attempts.push_back({attempt.job, std::move(*earlier)});
       }
       // The planner knows one time limit for all of an array's members, so a raised limit applies
@@ -471,7 +471,8 @@ void Job::cancel_all(const Outcome& why, std::optional<Duration> grace, Step& st
   }
 }
 
-void Job::charge(const JobStatus& attempt, const Charge& charge, Step& step) {
+void Job::charge(Index index, const JobStatus& attempt, Charge charge, Step& step) {
+  charge.member = index;
   if (!attempt.keeps_revision) {
     step.commit.charges.push_back(charge);
     return;

@@ -97,7 +97,7 @@ class Job {
   /// Holds an array in which too many members have failed, once none is launched ahead.
   void hold_if_failing(Step& step);
   /// Adds a charge to the step, under the credentials with which the attempt began.
-  void charge(const JobStatus& attempt, const Charge& charge, Step& step);
+  void charge(Index index, const JobStatus& attempt, Charge charge, Step& step);
 
   Result<> apply(const JobCommand& command, Step& step);
   Result<> boost(const JobCommand& command, Step& step);

@@ -71,7 +71,7 @@ void Job::revive_members(const JobRetry& retry, Step& step) {
         !state && member && may_be_retried(*member)) {
       // It was charged under the definition that it ended with.
       member->keeps_revision = member->revision != definition_.revision;
-      charge(*member, withdrawal_of_end(*member), step);
+      charge(index, *member, withdrawal_of_end(*member), step);
       members_.take_back(index, std::move(*member), tally);
       taken.push_back(&revival);
     }

@@ -69,7 +69,7 @@ void Job::change(Index index, Step& step, const Edit& edit) {
     job->revision = definition_.revision;
   }
   if (has_ended(job->state)) {
-    charge(*job, charge_of(*job, eligible_since(), step.now), step);
+    charge(index, *job, charge_of(*job, eligible_since(), step.now), step);
   }
   step.changed = true;
   if (index) {

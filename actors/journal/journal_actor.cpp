@@ -22,6 +22,7 @@ void JournalActor::handle(JournalMessage message, Time now, Outbox& out) {
   const auto* submission = std::get_if<Submission>(&message);
   if (retry_ &&
       (std::holds_alternative<Tick>(message) || std::holds_alternative<RetryOrder>(message) ||
+       std::holds_alternative<BudgetCommand>(message) ||
        (submission != nullptr && submission->submit.provenance))) {
     held_back_.push_back(std::move(message));
     return;
@@ -56,6 +57,13 @@ void JournalActor::dispatch(JournalMessage message, Time now, Outbox& out) {
           [&](DeliveryWanted& wanted) { after_sync.to_gateway.emplace_back(std::move(wanted)); },
           [&](const Passivate& request) { after_sync.passivations.push_back(request); },
           [](const Flush& /*flush*/) {},
+          [&](PoolOrder& order) { after_sync.to_gateway.emplace_back(std::move(order)); },
+          [&](const BudgetCommand& command) { change_budget(command, now, out); },
+          // The planner need not wait for the sync, since any start that follows is committed
+          // later.
+          [&](const FundsWanted& /*wanted*/) {
+            out.to_planner(Funds{bank_.take_changed(), true}, kAtOnce);
+          },
           [&](RetryOrder& order) {
             retry_ = OpenRetry::begin(std::move(order), journal_, quotas_, policy_, now, out);
           },
@@ -76,7 +84,25 @@ void JournalActor::dispatch(JournalMessage message, Time now, Outbox& out) {
       message);
 }
 
+void JournalActor::change_budget(const BudgetCommand& command, Time now, Outbox& out) {
+  const Caller& caller = command.caller;
+  Result<LedgerPage> done = std::visit(
+      Overloaded{[&](const Refund& refund) {
+                   journal_.flush_and_wait(now, out);
+                   return bank_.refund(refund, journal_.reader().ledger_of(refund.job), caller,
+                                       now);
+                 },
+                 [&](const auto& request) { return bank_.carry_out(request, caller, now); }},
+      command.request);
+  bank_.save(journal_.builder());
+  journal_.add(Receipt{caller, pack(done ? Response(std::move(*done)) : Response(done.error()))},
+               now);
+  out.to_planner(Funds{bank_.take_changed()}, kAtOnce);
+}
+
 void JournalActor::add(Commit commit, Time now) {
+  bank_.charge(commit, policy_, now);
+  bank_.save(journal_.builder());
   quotas_.count(commit);
   journal_.add(commit, now);
   std::optional<Notice> campaign_end = campaigns_.on_commit(commit, now, journal_.builder());

@@ -3,6 +3,7 @@
 #include <deque>
 #include <utility>
 
+#include "actors/journal/bank.hpp"
 #include "actors/journal/campaign_mail.hpp"
 #include "actors/journal/journal.hpp"
 #include "actors/journal/open_retry.hpp"
@@ -11,7 +12,7 @@
 namespace drover {
 
 /// The state of the journal's actor. It hands each message to the Journal, and to the classes whose
-/// decisions must be made in the order of the commits: JobRegistrar, Quotas, NoticeRules,
+/// decisions must be made in the order of the commits: JobRegistrar, Quotas, Bank, NoticeRules,
 /// CampaignMail and OpenRetry.
 ///
 /// The first message of a batch makes the actor send itself a Flush, which arrives behind all that
@@ -22,6 +23,7 @@ class JournalActor {
   JournalActor(Store& store, BatchBuilder builder, Quotas quotas, Retention retention,
                Policy policy, CampaignMail campaigns = {}, Journal::Writers writers = {})
       : journal_(store, std::move(builder), std::move(retention), writers),
+        bank_(journal_.reader().budgets()),
         campaigns_(std::move(campaigns)),
         quotas_(std::move(quotas)),
         policy_(std::move(policy)) {}
@@ -31,8 +33,10 @@ class JournalActor {
  private:
   void dispatch(JournalMessage message, Time now, Outbox& out);
   void add(Commit commit, Time now);
+  void change_budget(const BudgetCommand& command, Time now, Outbox& out);
 
   Journal journal_;
+  Bank bank_;
   CampaignMail campaigns_;
   Quotas quotas_;
   Policy policy_;

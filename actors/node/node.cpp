@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <tuple>
 #include <utility>
 #include <variant>
 
+#include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 
 namespace drover {
@@ -26,7 +28,8 @@ std::optional<Duration> longer_of(std::optional<Duration> lease, std::optional<D
 
 }  // namespace
 
-void Node::handle(const NodeMessage& message, Outbox& out) {
+void Node::handle(const NodeMessage& message, Time now, Outbox& out) {
+  now_ = now;
   std::visit([&](const auto& held) { this->on(held, out); }, message);
 }
 
@@ -42,11 +45,16 @@ void Node::on(const AgentJoined& joined, Outbox& out) {
   incarnation_ = hello.incarnation;
   health_problem_ = hello.health_problem;
   owner_ = hello.owner;
-  record_.capacity = hello.capacity;
   record_.facts = hello.facts;
-  offered_cores_ = hello.capacity.cores;
+  if (std::optional<Time>& end = record_.facts.leaves_at) {
+    end = std::clamp(*end, Time{}, limits::kLatestTime) - hello.facts.clock_ahead;
+  }
+  offered_ = hello.capacity;
   own_properties_ = hello.facts.properties;
-  apply_config();
+  apply_config(out);
+  if (record_.power.phase == PowerPhase::asleep || record_.power.phase == PowerPhase::waking) {
+    enter(PowerPhase::on);
+  }
   record_.lease = longer_of(record_.lease, lease_);
   record_.is_removed = false;
   record_.missing_accounts.clear();
@@ -69,6 +77,9 @@ void Node::on(const AgentJoined& joined, Outbox& out) {
   }
   repeat_preemptions(out);
   tell_agent(LeaseRenewal{hello.stamp}, out);
+  if (record_.reboot.phase == RebootPhase::ordered) {
+    tell_agent(RebootOrder{}, out);
+  }
   for (auto& [id, attempt] : attempts_) {
     if (attempt.is_with_agent && attempt.stop) {
       tell_agent(*attempt.stop, out);
@@ -78,10 +89,22 @@ void Node::on(const AgentJoined& joined, Outbox& out) {
   }
 }
 
-void Node::apply_config() {
-  record_.capacity.cores = std::min(offered_cores_, config_.cores.value_or(offered_cores_));
+void Node::apply_config(Outbox& out) {
+  record_.capacity = offered_.value();
   record_.facts.properties = own_properties_;
-  for (const std::string& property : config_.properties) {
+  const NodeConfig config = sections_.merged_for(record_);
+  Resources& capacity = record_.capacity;
+  capacity.cores = std::min(capacity.cores, config.cores.value_or(capacity.cores));
+  capacity.memory = std::min(capacity.memory, config.memory.value_or(capacity.memory));
+  for (const auto& [resource, value] : config.resources.amounts) {
+    capacity.others.set(resource,
+                        capacity.others.of(resource) > 0 ? capacity.others.of(resource) : value);
+  }
+  apply_pool(config);
+  if (record_.facts.revision > 0) {
+    tell_agent(config.rules, out);
+  }
+  for (const std::string& property : config.properties) {
     // A plain property may also be there already as the node's name, system or architecture.
     if (cut(property, '=').second ? std::ranges::count(record_.facts.properties, property) == 0
                                   : !record_.is(property)) {
@@ -98,10 +121,30 @@ void Node::tell_jobs_of_owner(Outbox& out) const {
   }
 }
 
-void Node::on(const NodeConfig& config, Outbox& out) {
-  // If the agent has not joined yet, its hello will apply the configuration.
-  if (std::exchange(config_, config) != config && offered_cores_ > 0 && !record_.is_removed) {
-    apply_config();
+void Node::on(const NodeSections& sections, Outbox& out) {
+  sections_ = sections;
+  const auto settings = [&] {
+    return std::tuple(record_.capacity, record_.facts.properties, record_.power,
+                      record_.is_removed);
+  };
+  const auto before = settings();
+  if (offered_ && !record_.is_removed) {
+    apply_config(out);
+  } else {
+    // The agent's hello will apply the rest.
+    const NodeConfig config = sections_.merged_for(record_);
+    if (!config.pool.empty() && (!record_.has_ever_joined() || record_.is_removed)) {
+      const NodeRecord expected = expected_node(config);
+      record_.capacity = expected.capacity;
+      record_.facts = {.system = "linux",
+                       .properties = expected.facts.properties,
+                       .revision = kProtocolRevision};
+      record_.is_removed = false;
+      record_.power.phase = record_.is_powered_down() ? record_.power.phase : PowerPhase::asleep;
+    }
+    apply_pool(config);
+  }
+  if (settings() != before) {
     out.to_all_queues(record_);
     publish(out);
   }
@@ -117,7 +160,9 @@ void Node::on(const AgentLeft& left, Outbox& out) {
 void Node::on(const Heartbeat& heartbeat, Outbox& out) {
   const bool has_presence_changed = std::exchange(owner_, heartbeat.owner) != heartbeat.owner;
   const bool must_publish = is_silent() || health_problem_ != heartbeat.health_problem ||
-                            record_.lease != lease_ || has_presence_changed;
+                            record_.lease != lease_ || has_presence_changed ||
+                            record_.facts.has_stale_settings != heartbeat.has_stale_settings;
+  record_.facts.has_stale_settings = heartbeat.has_stale_settings;
   was_heard_ = true;
   unheard_for_ = {};
   health_problem_ = heartbeat.health_problem;
@@ -196,18 +241,20 @@ void Node::tell_agent(const ToAgent& message, Outbox& out) const {
 }
 
 void Node::publish(Outbox& out, std::optional<Receipt> receipt) {
+  advance_phases(out);
+  const NodeState was = record_.state;
   const std::optional<std::string> suspected = session_ ? suspicion() : std::nullopt;
-  record_.note = record_.drained_for.value_or(suspected.value_or(""));
-  if (!session_) {
+  if (!session_ || record_.is_powered_down()) {
     record_.state = NodeState::down;
   } else if (record_.drained_for) {
     record_.state = NodeState::drained;
   } else if (!suspected && owner_ != OwnerPresence::away) {
     record_.state = NodeState::occupied;
-    record_.note = "it is kept for its owner";
   } else {
     record_.state = suspected ? NodeState::suspect : NodeState::up;
   }
+  record_.since = record_.state == was ? record_.since.value_or(now_) : now_;
+  record_.note = note_on_state();
   // This also settles the launches whose outcomes were lost with a connection.
   for (const auto& [id, attempt] : attempts_) {
     if (attempt.is_ahead && attempt.is_with_agent && !attempt.is_reported) {
@@ -215,7 +262,28 @@ void Node::publish(Outbox& out, std::optional<Receipt> receipt) {
     }
   }
   out.to_journal(NodeCommit{record_, std::move(receipt)}, kAtOnce);
-  out.to_planner(NodeAvailability{record_.without_unknown_attempts(), incarnation_}, kAtOnce);
+  out.to_planner(NodeAvailability{record_.as_planned(), incarnation_}, kAtOnce);
+  if (const std::optional<PoolProgram> program = std::exchange(program_wanted_, std::nullopt)) {
+    program_running_ = program;
+    out.to_journal(PoolOrder{record_.power.pool, *program, record_.name}, kAtOnce);
+  }
+}
+
+std::string Node::note_on_state() const {
+  const PowerStatus& power = record_.power;
+  const std::string suspected = session_ ? suspicion().value_or("") : "";
+  if (record_.drained_for) {
+    // What keeps a node from coming back after a reboot matters more than elsewhere.
+    const bool is_stuck = record_.reboot.phase != RebootPhase::none && !suspected.empty();
+    return *record_.drained_for + (is_stuck ? "; " + suspected : "");
+  }
+  if (record_.is_powered_down()) {
+    return power.failures > 0 ? "the last time, " + power.failure : "";
+  }
+  if (!session_) {
+    return std::string(offered_ ? "its agent has stopped, or cannot be reached" : kNotSinceRestart);
+  }
+  return record_.state == NodeState::occupied ? "it is kept for its owner" : suspected;
 }
 
 bool is_safe_to_give_up(const JobSpec& spec, bool is_being_stopped) {

@@ -21,18 +21,18 @@ namespace drover {
 /// hello.
 ///
 /// Silence is measured in ticks of a timer and never read from a clock, so neither a clock that
-/// jumps nor a server that stalls can end a lease early.
+/// jumps nor a server that stalls can end a lease early. The time only dates the node's states.
 class Node {
  public:
   Node(NodeRecord record, const JobReader& reader, const Policy& policy)
       : record_(std::move(record)),
-        config_(policy.node(record_.name)),
+        sections_(policy.node(record_.name)),
         reader_(&reader),
         lease_(policy.lease) {}
 
   /// Recovers an attempt that was on this node when the server last ran. Send a Tick afterwards.
   void restore(Launch launch, const JobStatus& status);
-  void handle(const NodeMessage& message, Outbox& out);
+  void handle(const NodeMessage& message, Time now, Outbox& out);
 
  private:
   /// The pause after a failed launch, which keeps a broken node from churning through the queue.
@@ -65,7 +65,7 @@ class Node {
   void on(const StopOrder& stop, Outbox& out);
   void on(const PreemptOrder& order, Outbox& out);
   void on(const SignalOrder& order, Outbox& out);
-  void on(const NodeConfig& config, Outbox& out);
+  void on(const NodeSections& sections, Outbox& out);
   void on(const Acknowledgement& acknowledgement, Outbox& out);
   void on(const Tick& tick, Outbox& out);
   void on(const FaultPauseOver& over, Outbox& out);
@@ -75,6 +75,20 @@ class Node {
   void on(const LaunchOutcome& outcome, Outbox& out);
   void on(const RecallOrder& recall, Outbox& out);
   void on(const RecallOverdue& overdue, Outbox& out);
+  void on(const PowerCommand& command, Outbox& out);
+  void on(const PoolProgramEnded& ended, Outbox& out);
+
+  /// Copies its pool's settings into the record, or takes the node out of a pool that is gone.
+  void apply_pool(const NodeConfig& config);
+  void enter(PowerPhase phase);
+  /// Notes the failure, and has the node stopped, so that it can be started afresh.
+  void give_up(std::string failure);
+  /// Takes the steps that follow from the agent's coming and going.
+  void advance_phases(Outbox& out);
+  void finish_stopping(Outbox& out);
+  [[nodiscard]] const PoolConfig* pool() const;
+  Result<> plan_reboot(const NodeCommand& command);
+  [[nodiscard]] std::string note_on_state() const;
 
   /// Sends a new launch in a chain to the agent or, if that cannot be done now, gives it back.
   void launch_in_chain(Attempt& attempt, Outbox& out);
@@ -103,7 +117,7 @@ class Node {
   /// Settles an attempt that the agent does not have. It launches the attempt, reports it as lost
   /// or stopped, or leaves it to wait.
   void dispatch(Attempt& attempt, Outbox& out);
-  void apply_config();
+  void apply_config(Outbox& out);
   void tell_jobs_of_owner(Outbox& out) const;
   void forward_signals(Attempt& attempt, Outbox& out) const;
   void repeat_preemptions(Outbox& out) const;
@@ -115,7 +129,8 @@ class Node {
   void expire_lease(Outbox& out);
   Result<> apply(const NodeCommand& command, Outbox& out);
   [[nodiscard]] Result<> check_is_unreachable() const;
-  void abandon(const std::string& user, Outbox& out);
+  void abandon(const std::string& why, Outbox& out);
+  void resume();
   Result<> remove();
   void keep_ticking(Outbox& out);
   [[nodiscard]] bool is_silent() const;
@@ -126,9 +141,9 @@ class Node {
   void publish(Outbox& out, std::optional<Receipt> receipt = {});
 
   NodeRecord record_;
-  NodeConfig config_;
-  /// The cores and properties as the agent gave them, before the configuration changed them.
-  uint32_t offered_cores_ = 0;
+  NodeSections sections_;
+  /// What the agent offered, before the configuration changed it. It is absent until a hello.
+  std::optional<Resources> offered_;
   std::vector<std::string> own_properties_;
   const JobReader* reader_;
   std::optional<Duration> lease_;
@@ -155,7 +170,15 @@ class Node {
   bool was_heard_ = true;  ///< Whether the agent has spoken since the last tick.
   bool agent_reports_usage_ = true;
   bool is_ticking_ = false;
+  Time now_;
+  /// The pool's program that is to run once the record is stored, and the one that is running.
+  std::optional<PoolProgram> program_wanted_;
+  std::optional<PoolProgram> program_running_;
+  bool has_stop_succeeded_ = false;
 };
+
+inline constexpr std::string_view kNotSinceRestart =
+    "its agent has not connected since the server started";
 
 /// Whether an attempt may be written off once its node's lease is over. A rerunnable attempt has
 /// been frozen by its supervisor by then. Any other goes on running, which is harmless only if no

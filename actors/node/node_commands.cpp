@@ -17,8 +17,11 @@ void Node::on(const NodeCommand& command, Outbox& out) {
 Result<> Node::apply(const NodeCommand& command, Outbox& out) {
   const auto& [caller, request, time] = command;
   switch (request.action) {
+    case NodeAction::reboot:
     case NodeAction::drain:
-      record_.drained_for = fmt::format("drained by {}{}{}", caller.user,
+      DROVER_CHECK(plan_reboot(command));
+      record_.drained_for = fmt::format("drained by {}{}{}{}", caller.user,
+                                        request.action == NodeAction::reboot ? " for a reboot" : "",
                                         request.note.empty() ? "" : ": ", request.note);
       record_.drained_by = caller.user;
       record_.drained_at = time;
@@ -27,14 +30,11 @@ Result<> Node::apply(const NodeCommand& command, Outbox& out) {
       record_.remark = request.note;
       return {};
     case NodeAction::resume:
-      record_.drained_for.reset();
-      record_.drained_by.clear();
-      record_.drained_at.reset();
-      record_.missing_accounts.clear();
+      resume();
       return {};
     case NodeAction::abandon:
       DROVER_CHECK(check_is_unreachable());
-      abandon(caller.user, out);
+      abandon(fmt::format("{} gave up on node {}", caller.user, record_.name), out);
       return {};
     case NodeAction::remove:
       DROVER_CHECK(check_is_unreachable());
@@ -53,10 +53,19 @@ Result<> Node::check_is_unreachable() const {
   return {};
 }
 
-void Node::abandon(const std::string& user, Outbox& out) {
+void Node::resume() {
+  record_.drained_for.reset();
+  record_.drained_by.clear();
+  record_.drained_at.reset();
+  record_.missing_accounts.clear();
+  record_.reboot = {};
+  record_.power.failures = 0;
+}
+
+void Node::abandon(const std::string& why, Outbox& out) {
   record_.unknown_attempts.clear();
   for (auto& [id, attempt] : attempts_) {
-    write_off(attempt, fmt::format("{} gave up on node {}", user, record_.name), out);
+    write_off(attempt, why, out);
   }
 }
 
@@ -64,6 +73,11 @@ Result<> Node::remove() {
   if (!attempts_.empty()) {
     return fail(Fault::wrong_state,
                 "node {0} still has jobs; if it is dead, run 'drover abandon {0}'", record_.name);
+  }
+  if (!record_.power.pool.empty()) {
+    return fail(Fault::wrong_state,
+                "node {} is in the pool {}; take it out of that in drover.toml first", record_.name,
+                record_.power.pool);
   }
   record_.is_removed = true;
   return {};

@@ -9,8 +9,16 @@
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "planner/explain/wait_reasons.hpp"
+#include "planner/pass/planner_state.hpp"
 
 namespace drover {
+
+PlannerActor::PlannerActor(Planner planner) : planner_(std::move(planner)) {
+  planner_.allow_launching_ahead();
+  for (const NodeRecord& node : planner_.state().cluster.nodes()) {
+    power_.on_node(node);
+  }
+}
 
 void PlannerActor::handle(const PlannerMessage& message, Time now, Outbox& out) {
   if (std::holds_alternative<PassDue>(message)) {
@@ -41,7 +49,11 @@ void PlannerActor::handle(const PlannerMessage& message, Time now, Outbox& out) 
             planner_.on_suspended(suspended.allocation, now);
             has_history_to_save_ = true;
           },
-          [&](const NodeAvailability& availability) { planner_.update(availability, now); },
+          [&](const NodeAvailability& availability) {
+            planner_.update(availability, now);
+            power_.on_node(availability.node);
+          },
+          [&](const Funds& funds) { planner_.set_funds(funds, now); },
           [&](const ReservationCommand& command) {
             const Result<> changed = change_reservations(command.request, now);
             const Response response =
@@ -85,6 +97,14 @@ void PlannerActor::plan(Time now, Outbox& out) {
   if (std::exchange(has_history_to_save_, false)) {
     out.to_journal(planner_.take_history(), kAtOnce);
   }
+  if (planner_.begin_settling()) {
+    out.to_journal(FundsWanted{}, kAtOnce);
+  }
+  const PowerManager::Orders power = power_.decide(planner_.state(), now);
+  for (const auto& [node, command] : power.commands) {
+    out.to_node(node, command, kAtOnce);
+  }
+  decisions.wake = std::min(decisions.wake, power.next);
   // Timers do not follow changes of the wall clock, so a long wait is made of several short ones.
   constexpr Duration kLongestSleep = std::chrono::minutes(5);
   if (const Time due = std::min(decisions.wake, now + kLongestSleep);

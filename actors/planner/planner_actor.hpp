@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/protocol/outbox.hpp"
+#include "planner/elastic/power_manager.hpp"
 #include "planner/planner.hpp"
 
 namespace drover {
@@ -11,9 +12,7 @@ namespace drover {
 /// for each burst of events, however long the burst is.
 class PlannerActor {
  public:
-  explicit PlannerActor(Planner planner) : planner_(std::move(planner)) {
-    planner_.allow_launching_ahead();
-  }
+  explicit PlannerActor(Planner planner);
 
   void handle(const PlannerMessage& message, Time now, Outbox& out);
 
@@ -24,6 +23,7 @@ class PlannerActor {
   Result<> change_reservations(const Reserve& request, Time now);
 
   Planner planner_;
+  PowerManager power_;
   bool is_pass_coming_ = false;
   bool has_history_to_save_ = false;
   Time next_tick_ = kNever;

@@ -6,6 +6,7 @@
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "core/model/node/owner_presence.hpp"
+#include "core/model/policy/demand.hpp"
 
 namespace drover {
 namespace {
@@ -33,6 +34,22 @@ bool asks_for_memory(const ResourceRequest& request) {
   return request.total(kMemory) || request.memory_rule == MemoryRule::whole_node;
 }
 
+void give_default_memory(const QueueConfig& queue, ResourceRequest& request) {
+  if (asks_for_memory(request)) {
+    return;
+  }
+  if (queue.default_memory_per_core > Bytes{}) {
+    const uint64_t cores = std::max<uint64_t>(request.total(kCores).value_or(1), 1);
+    request.set_total(
+        kMemory, std::min(queue.default_memory_per_core->count, limits::kAmount / cores) * cores);
+  } else if (queue.default_memory > Bytes{}) {
+    request.set_per_node(kMemory, queue.default_memory->count);
+  }
+  if (queue.max_memory && request.totals().memory > *queue.max_memory) {
+    request.set_total(kMemory, queue.max_memory->count);
+  }
+}
+
 /// Checks the rules for desktops and Windows nodes. A queue can add those properties, so this
 /// cannot be done before the job has its queue.
 Result<> check_kind_of_node(const QueueConfig& queue, const JobSpec& spec) {
@@ -45,6 +62,9 @@ Result<> check_kind_of_node(const QueueConfig& queue, const JobSpec& spec) {
   if (is_for_windows && !spec.command.shares_no_files) {
     return fail(Fault::conflict, "jobs of queue {} run on Windows; submit with --os windows",
                 queue.name);
+  }
+  if (is_for_windows && spec.command.container) {
+    return fail(Fault::unsupported, "a Windows job cannot run in a container");
   }
   if (is_for_windows && (spec.resources.nodes() > 1 || spec.command.is_interactive)) {
     return fail(Fault::unsupported,
@@ -132,6 +152,8 @@ class Router {
     }
     if (!asks_for_memory(spec.resources) && queue.default_memory) {
       spec.resources.set_per_node(kMemory, queue.default_memory->count);
+    } else if (queue.default_memory_per_core) {
+      give_default_memory(queue, spec.resources);
     }
     spec.time_limit = spec.time_limit ? spec.time_limit : queue.default_time;
     apply_node_rules(queue, spec);
@@ -169,12 +191,7 @@ void apply_defaults(const QueueConfig& queue, const NamedAmounts& licences, JobS
   if (!spec.resources.total(kCores)) {
     spec.resources.set_per_node(kCores, queue.default_cores);
   }
-  if (!asks_for_memory(spec.resources) && queue.default_memory > Bytes{}) {
-    spec.resources.set_per_node(kMemory, queue.default_memory->count);
-    if (queue.max_memory && spec.resources.totals().memory > *queue.max_memory) {
-      spec.resources.set_total(kMemory, queue.max_memory->count);
-    }
-  }
+  give_default_memory(queue, spec.resources);
   if (!spec.time_limit) {
     spec.time_limit = queue.default_time;
   }
@@ -262,6 +279,15 @@ Result<> check_size(const QueueConfig& queue, const JobSpec& spec) {
                             count_of("array member")));
   return check_bounds(queue, spec.array->max_running, {}, queue.max_array_running,
                       count_of("running member"));
+}
+
+Result<> check_has_cost(const Policy& policy, const JobSpec& spec) {
+  if (!spec.time_limit && policy.has_budget(spec.account) &&
+      policy.prices_in(spec.queue).cost_of(1, mebibytes(1024), kWholeGpu, kNoTimeLimit) > Cost{}) {
+    return fail(Fault::invalid, "account {} has a budget, so its jobs need a time limit; give one",
+                spec.account);
+  }
+  return {};
 }
 
 Result<> check_access(const QueueConfig& queue, const Caller& caller) {

@@ -21,4 +21,7 @@ Result<> check_access(const QueueConfig& queue, const Caller& caller);
 /// first must exist.
 Result<> route(const Policy& policy, const Caller& caller, JobSpec& spec);
 
+/// Refuses a job whose greatest cost could not be set aside from its budget, since it has none.
+Result<> check_has_cost(const Policy& policy, const JobSpec& spec);
+
 }  // namespace drover

@@ -15,9 +15,10 @@ Result<> check_rules(const Credentials& who, const Footprint& job, const Policy&
   for (const LimitRule& rule : policy.rules_for(who)) {
     // The limit on the number of jobs is not checked. Even at zero it only pauses them, so they
     // wait.
-    for (const LimitedResource measure :
-         {LimitedResource::cores, LimitedResource::memory, LimitedResource::gpus}) {
-      if (const uint64_t most = (*rule.limits)[measure].hard; asked[measure] > most) {
+    for (const LimitedResource measure : {LimitedResource::cores, LimitedResource::memory,
+                                          LimitedResource::gpus, LimitedResource::nodes}) {
+      if (const uint64_t most = rule.limits->bound(measure, LimitTier::hard);
+          asked[measure] > most) {
         return fail(
             Fault::over_limit,
             "the job can never run: it asks for {}, but {} may use only {} at a time; ask for less",
@@ -40,8 +41,14 @@ Result<> check_has_cores(const Footprint& job) {
 void Feasibility::adopt(const Policy& policy) {
   const FitChecker old = std::exchange(fit_checker_, FitChecker(policy.licences));
   for (const NodeConfig& declared : policy.nodes) {
-    NodeRecord node = expected_node(declared);
-    node.capacity.memory = node.facts.disk = {limits::kAmount};
+    const NodeConfig config = policy.node(declared.name).merged_for(expected_node(declared));
+    NodeRecord node = expected_node(config);
+    node.facts.disk = {limits::kAmount};
+    node.capacity.memory = config.memory.value_or(node.facts.disk);
+    if (!config.pool.empty()) {
+      node.facts.system = "linux";
+      node.facts.revision = 1;
+    }
     fit_checker_.set(node, node.capacity);
   }
   for (const NodeRecord& node : old.nodes()) {
@@ -52,6 +59,9 @@ void Feasibility::adopt(const Policy& policy) {
 }
 
 void Feasibility::add_node(const NodeRecord& node) {
+  if (!node.power.pool.empty() && !node.has_ever_joined()) {
+    return;  // The configuration says all that is known of it.
+  }
   joined_.insert(node.name);
   fit_checker_.set(node, node.is_removed ? Resources{} : node.capacity);
 }
@@ -75,7 +85,7 @@ Result<> Feasibility::check_known(const Footprint& job) const {
           !fit_checker_.room().nodes.first_fit({.others = {{{resource, 1}}}})) {
         return fail(Fault::unknown_resource,
                     "no node offers the resource {}; 'drover nodes' shows what they have",
-                    quote(resource));
+                    quote(replace_all(resource, kGpuShare, kGpus)));
       }
     }
   }

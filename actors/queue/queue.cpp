@@ -141,6 +141,7 @@ Result<> Queue::admit(JobAlteration& alteration) const {
     }
   }
   DROVER_CHECK(settle_overrun(config_, spec));
+  DROVER_CHECK(check_has_cost(policy_, spec));
   return feasibility_.check(spec.credentials(alteration.job.owner), footprint_of(spec.resources),
                             policy_);
 }
@@ -162,8 +163,9 @@ Result<> Queue::admit(Submission& submission) {
   for (JobSpec& spec : submission.submit.jobs) {
     if (spec.queue == config_.name) {
       apply_defaults(config_, policy_.licences, spec);
-      Result<> checked =
-          check_size(config_, spec).and_then([&] { return settle_overrun(config_, spec); });
+      Result<> checked = check_size(config_, spec)
+                             .and_then([&] { return settle_overrun(config_, spec); })
+                             .and_then([&] { return check_has_cost(policy_, spec); });
       if (std::pair job(spec.credentials(submission.caller.user), footprint_of(spec.resources));
           checked && job != last_checked) {
         checked = feasibility_.check(job.first, job.second, policy_);

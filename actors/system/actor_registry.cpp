@@ -53,6 +53,11 @@ ActorRegistry::ActorRegistry(Store& store, RecoveredState state, Duration histor
   for (const std::string& name : state.busy_nodes) {
     to_node(name, Tick{}, kAtOnce);
   }
+  {
+    const std::scoped_lock lock(nodes_mutex_);
+    configure_nodes();
+  }
+  planner_.send(Tick{});
   dependency_tracker_.send(std::move(state.waiting));
   journal_.send(Tick{});
 }
@@ -133,12 +138,23 @@ void ActorRegistry::to_all_queues(const NodeRecord& node) {
   }
 }
 
+void ActorRegistry::configure_nodes() {
+  // A node of a pool needs an actor before it has ever joined, in order to be woken.
+  for (const NodeConfig& declared : policy_.nodes) {
+    if (!nodes_.contains(declared.name) &&
+        !policy_.node(declared.name).merged_for(expected_node(declared)).pool.empty()) {
+      nodes_[declared.name] = spawn<NodeMessage>(Node({.name = declared.name}, reader_, policy_));
+    }
+  }
+  for (const auto& [name, node] : nodes_) {
+    node.send(policy_.node(name));
+  }
+}
+
 void ActorRegistry::adopt(const Policy& policy) {
   const std::scoped_lock lock(queues_mutex_, nodes_mutex_);
   policy_ = policy;
-  for (const auto& [name, node] : nodes_) {
-    node.send(policy.node(name));
-  }
+  configure_nodes();
   for (const auto& [name, queue] : queues_) {
     queue.send(policy);
   }

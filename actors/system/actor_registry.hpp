@@ -70,6 +70,8 @@ class ActorRegistry final : public Outbox {
   /// Spawns an actor that passes each message to `state.handle()`, with the time if that takes one.
   template <class Message, class State>
   Address<Message> spawn(State state, Thread thread = Thread::shared);
+  /// The caller holds the nodes' mutex.
+  void configure_nodes();
   JobAddress actor_for(JobNumber job, std::vector<JobAddress>& spare);
 
   Reader reader_;

@@ -1,6 +1,7 @@
 #include "actors/system/recovery.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "actors/dependencies/dependency_tracker.hpp"
 #include "actors/job/job.hpp"
@@ -34,6 +35,7 @@ Policy policy_in_force(Policy configured, const Reader& reader) {
 Planner planner_with_history(const Reader& reader, const Policy& policy, Epoch epoch, Time now) {
   Planner planner(policy, epoch, reader.bookings());
   planner.load_history(reader.usage_history(), now);
+  planner.set_funds({reader.budgets()}, now);
   return planner;
 }
 
@@ -46,8 +48,13 @@ RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy
     state.queues.emplace(config.name, Queue(config.name, policy));
   }
   for (NodeRecord& node : reader.nodes()) {
-    node.state = NodeState::down;
-    node.note = node.drained_for.value_or("");
+    if (std::exchange(node.state, NodeState::down) != NodeState::down) {
+      node.note = node.drained_for.value_or(std::string(kNotSinceRestart));
+      node.since = now;
+    }
+    if (!node.power.pool.empty() || node.reboot.phase != RebootPhase::none) {
+      state.planner.update({node.as_planned()}, now);
+    }
     state.builder.add(node);
     for (auto& [name, queue] : state.queues) {
       queue.add_node(node);

@@ -296,7 +296,8 @@ Uptime Agent::heartbeat_if_due(Uptime now) {
     return now + interval;
   }
   if (now >= next_heartbeat_) {
-    send_(Heartbeat{now, identity_.health_problem, identity_.owner, usage_.reports()});
+    send_(Heartbeat{now, identity_.health_problem, identity_.owner, usage_.reports(),
+                    identity_.facts.has_stale_settings});
     last_heartbeat_ = now;
     next_heartbeat_ = now + (usage_.empty() ? interval : std::min(interval, kUsageInterval));
   }

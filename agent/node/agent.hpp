@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "agent/node/waiting_launches.hpp"
@@ -20,6 +21,8 @@ class Executor {
 
   /// Saves the cluster's id and epoch for the next start of the agent.
   virtual void remember(const Welcome& welcome) = 0;
+  /// Takes the settings that the server has for this node.
+  virtual void adopt_rules(const NodeRules& /*central*/) {}
   virtual void launch(LaunchOrder order) = 0;
   virtual void stop(const StopOrder& order) = 0;
   virtual void preempt(const PreemptOrder& order) = 0;
@@ -54,6 +57,9 @@ class Agent {
   std::vector<MemoryShortage> on_sample(const UsageSample& sample);
   void on_owner(OwnerPresence owner);
   void on_health(std::optional<std::string> health_problem);
+  void on_settings_stale(bool are_stale) { identity_.facts.has_stale_settings = are_stale; }
+  /// Whether the server has ordered a reboot since the last call.
+  bool take_reboot_order() { return std::exchange(must_reboot_, false); }
   /// Sends the reports that are due, and gives back the launches that have waited too long.
   /// Returns when to call again, unless something happens first.
   Uptime advance(Uptime now);
@@ -91,6 +97,8 @@ class Agent {
   [[nodiscard]] bool is_running(const AttemptId& attempt) const;
   void on(const Acknowledgement& acknowledgement);
   void on(const LeaseRenewal& renewal);
+  void on(const NodeRules& central) { executor_->adopt_rules(central); }
+  void on(const RebootOrder& /*order*/) { must_reboot_ = true; }
   void report(const AttemptId& id, const Attempt& attempt) const;
 
   AgentHello identity_;
@@ -110,6 +118,7 @@ class Agent {
   Uptime next_heartbeat_{};
   Uptime last_heartbeat_{};
   Uptime renewed_{};  ///< The stamp of the latest heartbeat that was answered.
+  bool must_reboot_ = false;
   bool is_welcome_ = false;
   bool has_lease_ = false;  ///< Whether a lease has been granted on this connection.
 };

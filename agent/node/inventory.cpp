@@ -3,15 +3,33 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "core/base/text.hpp"
+#include "os/host.hpp"
 #include "transport/crypto.hpp"
 
 namespace drover {
+
+namespace {
+
+/// A pilot has only the GPUs that the other scheduler has given it.
+void number_as_given(std::vector<Gpu>& gpus) {
+  const std::string given = os::variable("CUDA_VISIBLE_DEVICES").value_or("");
+  const std::vector<std::string_view> numbers = split(given, ',');
+  for (size_t place = 0; place < std::min(gpus.size(), numbers.size()); ++place) {
+    gpus[place].index = parse_integer<uint32_t>(numbers[place]).value_or(gpus[place].index);
+  }
+}
+
+}  // namespace
 
 NodeInventory NodeInventory::of(const HostSettings& host, Hardware machine,
                                 Enforcement enforcement) {
   const auto cores = host.slots.value_or(static_cast<uint32_t>(machine.cpus.size()));
   Resources capacity{cores, host.memory.value_or(machine.memory), host.resources};
   std::vector<Gpu> gpus = host.gpus ? listed_gpus(*host.gpus, machine.gpus) : machine.gpus;
+  if (host.leaves_at) {
+    number_as_given(gpus);
+  }
   std::vector<std::string> types;
   for (const Gpu& gpu : gpus) {
     types.push_back(gpu.type);
@@ -42,7 +60,9 @@ NodeInventory NodeInventory::of(const HostSettings& host, Hardware machine,
 
            .disk = {error ? 0 : disk.capacity},
            .distribution = machine.distribution,
-           .distribution_version = machine.distribution_version},
+           .distribution_version = machine.distribution_version,
+           .can_reboot = host.reboot.has_value(),
+           .leaves_at = host.leaves_at},
           {machine.cpus, std::move(types), cores},
           std::move(gpus)};
 }

@@ -16,7 +16,13 @@ SlotExecutor::SlotExecutor(os::Path spool, NodeIdentity identity, NodeContext co
     : spool_path_(std::move(spool)),
       identity_(std::move(identity)),
       context_(std::move(context)),
+      own_rules_(context_.rules.node),
       devices_(std::move(devices)) {}
+
+void SlotExecutor::adopt_rules(const NodeRules& central) {
+  context_.rules.node = central;
+  context_.rules.node.override_by(own_rules_);
+}
 
 void SlotExecutor::remember(const Welcome& welcome) {
   context_.server = welcome.server;

@@ -23,6 +23,7 @@ namespace drover {
 class SlotExecutor : public Executor {
  public:
   void remember(const Welcome& welcome) final;
+  void adopt_rules(const NodeRules& central) final;
   void launch(LaunchOrder order) final;
   void stop(const StopOrder& order) final { send_to(order.attempt, order); }
   void preempt(const PreemptOrder& order) final;
@@ -39,6 +40,7 @@ class SlotExecutor : public Executor {
   /// Collects the reports, passes them to the agent, and logs the results among them.
   void report_to(Agent& agent);
 
+  [[nodiscard]] const NodeContext& context() const { return context_; }
   /// Whether any slot holds an attempt.
   [[nodiscard]] bool is_busy() const { return !slot_by_attempt_.empty(); }
 
@@ -72,7 +74,6 @@ class SlotExecutor : public Executor {
 
   [[nodiscard]] const os::Path& spool_path() const { return spool_path_; }
   [[nodiscard]] const NodeIdentity& identity() const { return identity_; }
-  [[nodiscard]] const NodeContext& context() const { return context_; }
 
  private:
   struct Slot {
@@ -93,6 +94,7 @@ class SlotExecutor : public Executor {
   os::Path spool_path_;
   NodeIdentity identity_;
   NodeContext context_;
+  NodeRules own_rules_;  ///< Those of host.toml.
   DevicePool devices_;
   Lease lease_;
   std::vector<Slot> slots_;

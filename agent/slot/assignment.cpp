@@ -45,14 +45,22 @@ std::vector<std::pair<std::string_view, std::string>> own_variables(const Assign
   return variables;
 }
 
-std::vector<std::pair<std::string_view, std::string>> gpu_variables(const Assignment& assignment) {
+std::vector<Gpu> gpus_for_job(const Assignment& assignment) {
+  const NodeContext& context = assignment.context;
+  return context.enforcement.fences_gpus
+             ? seen_from_fence(context.gpus, assignment.record.devices.gpus)
+             : context.gpus;
+}
+
+std::vector<std::pair<std::string_view, std::string>> gpu_variables(const Assignment& assignment,
+                                                                    bool is_in_job) {
   const NodeContext& context = assignment.context;
   const std::vector<uint32_t>& own = assignment.record.devices.gpus;
   if (context.has_gpus && context.gpus.empty()) {
     // An agent of release 0.1.0 sends no list of GPUs, and assumes that all are NVIDIA's.
     return gpu_variables(listed_gpus(std::vector<std::string>(limits::kGpusPerNode), {}), own);
   }
-  return gpu_variables(context.gpus, own);
+  return gpu_variables(is_in_job ? gpus_for_job(assignment) : context.gpus, own);
 }
 
 os::Path kept_folder(const NodeContext& context, const SlotRecord& record) {
@@ -62,7 +70,7 @@ os::Path kept_folder(const NodeContext& context, const SlotRecord& record) {
 uint32_t process_limit(const Assignment& assignment) {
   constexpr uint32_t kForAnyJob = 4096;
   constexpr uint32_t kPerCore = 256;
-  return assignment.context.rules.max_processes.value_or(
+  return assignment.context.rules.node.max_processes.value_or(
       kForAnyJob + (kPerCore * assignment.order.node_role.own().resources.cores));
 }
 

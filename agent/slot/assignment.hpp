@@ -116,8 +116,12 @@ Placeholders placeholders_of(const Assignment& assignment);
 std::vector<std::pair<std::string_view, std::string>> own_variables(const Assignment& assignment,
                                                                     const Placeholders& values);
 
-/// The variables that show a job its own GPUs, on a node that has any.
-std::vector<std::pair<std::string_view, std::string>> gpu_variables(const Assignment& assignment);
+/// The node's GPUs, as the job's own processes number them.
+std::vector<Gpu> gpus_for_job(const Assignment& assignment);
+/// The variables that show a job its own GPUs, on a node that has any. A site's scripts run outside
+/// the job's cgroup, and so see all of them.
+std::vector<std::pair<std::string_view, std::string>> gpu_variables(const Assignment& assignment,
+                                                                    bool is_in_job = true);
 
 /// The folder on this node in which the attempt's output waits for delivery.
 os::Path kept_folder(const NodeContext& context, const SlotRecord& record);

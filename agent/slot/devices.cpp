@@ -5,6 +5,8 @@
 #include <map>
 #include <utility>
 
+#include "core/model/common/gpu_shares.hpp"
+
 namespace drover {
 namespace {
 
@@ -47,6 +49,14 @@ Result<Devices> DevicePool::choose(const Resources& wanted) const {
   const auto cpus = cores_.empty() ? std::vector<uint32_t>{} : choose_cpus(wanted.cores);
   Devices devices{.cpus = cpus.value_or(std::vector<uint32_t>{})};
   NamedAmounts missing = wanted.others;
+  if (const Amount* bin = bin_in(wanted.others)) {
+    devices.bin = bin->resource;
+    if (const auto shared = gpu_by_bin_.find(devices.bin); shared != gpu_by_bin_.end()) {
+      devices.gpus.push_back(shared->second);
+    } else {
+      missing.set(std::string(kGpuTypePrefix).append(type_of_bin(devices.bin)), 1);
+    }
+  }
   for (uint32_t gpu = 0; gpu < gpu_types_.size(); ++gpu) {
     const std::string type = std::string(kGpuTypePrefix) + gpu_types_[gpu];
     if (missing.of(type) > 0 && !busy_gpus_.contains(gpu)) {
@@ -54,7 +64,7 @@ Result<Devices> DevicePool::choose(const Resources& wanted) const {
       devices.gpus.push_back(gpu);
     }
   }
-  if (devices.gpus.size() < wanted.others.of(kGpus) || !cpus) {
+  if (devices.gpus.size() < wanted.others.of(kGpus) + (devices.bin.empty() ? 0 : 1) || !cpus) {
     return fail(Fault::busy, "the node does not have {} free", to_string(wanted));
   }
   return devices;
@@ -95,6 +105,9 @@ std::optional<std::vector<uint32_t>> DevicePool::choose_cpus(size_t slots) const
 void DevicePool::hold(const Devices& devices) {
   busy_cpus_.insert(devices.cpus.begin(), devices.cpus.end());
   busy_gpus_.insert(devices.gpus.begin(), devices.gpus.end());
+  if (!devices.bin.empty()) {
+    gpu_by_bin_[devices.bin] = devices.gpus.at(0);
+  }
 }
 
 void DevicePool::give_back(const Devices& devices) {
@@ -102,7 +115,10 @@ void DevicePool::give_back(const Devices& devices) {
     busy_cpus_.erase(cpu);
   }
   for (const uint32_t gpu : devices.gpus) {
-    busy_gpus_.erase(gpu);
+    busy_gpus_.extract(gpu);
+    if (!busy_gpus_.contains(gpu)) {
+      gpu_by_bin_.erase(devices.bin);
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -15,7 +16,8 @@ namespace drover {
 struct Devices {
   std::vector<uint32_t> cpus;  ///< The system's numbers. It is empty if the job is not bound.
   std::vector<uint32_t> gpus;  ///< Positions in the node's list of GPUs.
-  DROVER_FIELDS(cpus, gpus)
+  std::string bin;  ///< If this is set, its one GPU is shared with the others of that bin.
+  DROVER_FIELDS(cpus, gpus, bin)
 };
 
 /// Turns the counts in an allocation into particular processors and GPUs.
@@ -52,7 +54,8 @@ class DevicePool {
   bool is_slot_a_core_ = false;
   std::vector<std::string> gpu_types_;
   std::set<uint32_t> busy_cpus_;
-  std::set<uint32_t> busy_gpus_;
+  std::multiset<uint32_t> busy_gpus_;  ///< A shared one is there once for each job.
+  std::map<std::string, uint32_t> gpu_by_bin_;
 };
 
 }  // namespace drover

@@ -32,7 +32,7 @@ Result<> check_free_space(const os::Path& folder, const JobRules& rules) {
   if (!space) {
     return {};
   }
-  const Bytes least = rules.min_free_space.value_or(
+  const Bytes least = rules.node.min_free_space.value_or(
       std::min(kUsualFloor, Bytes{space->capacity / kFloorsPerSmallDisk}));
   if (space->available < least.count) {
     return fail(Fault::disk_full,
@@ -79,7 +79,7 @@ Result<> check_kept_bound(const NodeContext& context, const std::string& user) {
     return {};
   }
   const Bytes bound =
-      context.rules.kept_per_user.value_or(Bytes{space->capacity / kUsualBoundsPerDisk});
+      context.rules.node.kept_per_user.value_or(Bytes{space->capacity / kUsualBoundsPerDisk});
   if (space->capacity - space->free > bound.count &&
       size_of_tree(os::Path(context.kept) / user) > bound) {
     return fail(Fault::over_limit,
@@ -91,7 +91,7 @@ Result<> check_kept_bound(const NodeContext& context, const std::string& user) {
 }
 
 NodeDiskMonitor::NodeDiskMonitor(const NodeContext& context)
-    : rules_(context.rules), folders_{os::Path(context.rules.scratch)} {
+    : rules_(&context.rules), folders_{os::Path(context.rules.scratch)} {
   if (!context.server_address.empty()) {
     // `kept/` matters only in a shared cluster, since a personal one's jobs mostly write their
     // files directly.
@@ -108,7 +108,7 @@ os::SteadyTime NodeDiskMonitor::advance() {
   due_ = now + kCheckInterval;
   health_problem_.reset();
   for (const os::Path& folder : folders_) {
-    if (const Result<> room = check_free_space(folder, rules_); !room) {
+    if (const Result<> room = check_free_space(folder, *rules_); !room) {
       health_problem_ = room.error().message;
     }
   }

@@ -28,6 +28,7 @@ Result<> check_kept_bound(const NodeContext& context, const std::string& user);
 /// when the agent is awake anyway, so it never wakes an idle node.
 class NodeDiskMonitor {
  public:
+  /// `context` must outlive the monitor, which follows changes to its rules.
   explicit NodeDiskMonitor(const NodeContext& context);
 
   /// Returns the latest time at which to call it again.
@@ -35,7 +36,7 @@ class NodeDiskMonitor {
   [[nodiscard]] const std::optional<std::string>& health_problem() const { return health_problem_; }
 
  private:
-  JobRules rules_;
+  const JobRules* rules_;
   std::vector<os::Path> folders_;
   os::SteadyTime due_{};
   std::optional<std::string> health_problem_;

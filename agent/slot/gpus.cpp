@@ -54,9 +54,10 @@ Vendor vendor_of(const std::string& type, const std::vector<Gpu>& found) {
 }  // namespace
 
 std::vector<Gpu> compute_gpus(const PciDevices& devices, const GpuDrivers& drivers) {
-  const auto& [models, order] = drivers;
+  const auto& [models, order, numbers] = drivers;
   std::vector<Gpu> gpus;
   for (const auto& [address, pci] : devices) {
+    const size_t before = gpus.size();
     if (is_nvidia_card(pci) && (!models || models->contains(address))) {
       const bool has_model = models && !models->at(address).empty();
       gpus.push_back({gpu_type_of(has_model ? models->at(address) : pci.model), Vendor::nvidia,
@@ -67,6 +68,9 @@ std::vector<Gpu> compute_gpus(const PciDevices& devices, const GpuDrivers& drive
       // The index is the position in ROCm's list, because ROCm numbers integrated GPUs too.
       gpus.push_back({gpu_type_of(pci.model), Vendor::amd,
                       static_cast<uint32_t>(std::ranges::find(*order, address) - order->begin())});
+    }
+    if (gpus.size() > before && numbers.contains(address)) {
+      gpus.back().devices = numbers.at(address);
     }
   }
   return gpus;
@@ -82,9 +86,36 @@ std::vector<Gpu> listed_gpus(const std::vector<std::string>& types, const std::v
     std::ranges::copy_if(found, std::back_inserter(alike),
                          [&](const Gpu& gpu) { return gpu.vendor == vendor; });
     const uint32_t place = count_of(gpus, vendor);
-    gpus.push_back({type, vendor, place < alike.size() ? alike[place].index : place});
+    gpus.push_back(place < alike.size() ? alike[place] : Gpu{.vendor = vendor, .index = place});
+    gpus.back().type = type;
   }
   return gpus;
+}
+
+std::vector<DeviceNumber> foreign_devices(const std::vector<Gpu>& of_node,
+                                          const std::vector<uint32_t>& own) {
+  std::vector<DeviceNumber> devices;
+  for (uint32_t place = 0; place < of_node.size(); ++place) {
+    if (std::ranges::count(own, place) == 0) {
+      std::ranges::copy(of_node[place].devices, std::back_inserter(devices));
+    }
+  }
+  return devices;
+}
+
+std::vector<Gpu> seen_from_fence(const std::vector<Gpu>& of_node,
+                                 const std::vector<uint32_t>& own) {
+  std::vector<Gpu> seen = of_node;
+  for (const uint32_t place : own) {
+    const Gpu& gpu = of_node.at(place);
+    for (uint32_t other = 0; other < of_node.size(); ++other) {
+      const bool is_hidden_before = std::ranges::count(own, other) == 0 &&
+                                    of_node[other].vendor == gpu.vendor &&
+                                    of_node[other].index < gpu.index;
+      seen[place].index -= is_hidden_before ? 1 : 0;
+    }
+  }
+  return seen;
 }
 
 std::string gpu_type_of(std::string_view model) {

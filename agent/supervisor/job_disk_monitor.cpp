@@ -32,6 +32,25 @@ void JobDiskMonitor::check_spool() {
   has_spool_been_full_ = has_spool_been_full_ || (may_spool_ && is_disk_full(kept_));
 }
 
+Result<> JobDiskMonitor::check_scratch() {
+  // Measuring a large tree takes long, so it gets at most a twentieth of the time.
+  constexpr int kPausePerWork = 20;
+  const SlotRecord& record = assignment_->record;
+  const std::optional<Bytes> most =
+      assignment_->context.rules.node.scratch_for(record.resources.cores);
+  const os::SteadyTime began = os::steady_now();
+  if (!most || began < next_scratch_check_) {
+    return {};
+  }
+  const Bytes size = size_of_tree(record.scratch);
+  next_scratch_check_ = began + (kPausePerWork * (os::steady_now() - began));
+  if (size > *most) {
+    return fail(Fault::over_limit, "its TMPDIR held {}, and node {} allows it {}; write less there",
+                format_size(size), assignment_->context.node, format_size(*most));
+  }
+  return {};
+}
+
 Result<> JobDiskMonitor::sample() {
   if (!may_spool_) {
     return {};

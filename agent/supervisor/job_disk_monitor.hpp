@@ -5,6 +5,7 @@
 
 #include "agent/slot/assignment.hpp"
 #include "os/files.hpp"
+#include "os/host.hpp"
 
 namespace drover {
 
@@ -22,6 +23,8 @@ class JobDiskMonitor {
   [[nodiscard]] Result<> check_room() const;
   /// Call it at intervals while the job runs. It fails if the job must be stopped.
   Result<> sample();
+  /// Fails if the job keeps more in its scratch folder than the node allows.
+  Result<> check_scratch();
   /// Call it when the job has ended. If some of what the job wrote may be missing, it returns why.
   std::optional<std::string> loss();
 
@@ -30,6 +33,7 @@ class JobDiskMonitor {
 
   const Assignment* assignment_;
   os::Path kept_;
+  os::SteadyTime next_scratch_check_{};
   bool may_spool_;
   Bytes spooled_;
   bool has_spool_been_full_ = false;

@@ -269,6 +269,9 @@ void LimitMonitor::sample() {
   } else if (const Result<> room = rules_.check_output ? rules_.check_output() : Result<>{};
              !room) {
     exceed(Reason::bad_output, room.error().message);
+  } else if (const Result<> fits = rules_.check_scratch ? rules_.check_scratch() : Result<>{};
+             !fits) {
+    exceed(Reason::scratch_limit, fits.error().message);
   }
 }
 

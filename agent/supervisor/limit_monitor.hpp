@@ -36,8 +36,9 @@ class LimitMonitor {
     std::optional<Duration> extended_limit;
     std::optional<Warning> warning;
     std::optional<Checkpointing> checkpoint;
-    /// It is called with each sample, and a failure stops the program.
+    /// These are called with each sample, and a failure stops the program.
     std::function<Result<>()> check_output;
+    std::function<Result<>()> check_scratch;
     /// With Obeys::lease, the program is asked to end once an order to stop has come and its grace
     /// period has passed. This is the period for an order that gives none.
     std::optional<Duration> delay_after_stop;

@@ -62,6 +62,7 @@ std::optional<int32_t> result_of(const Outcome& outcome) {
     case Reason::time_limit:
     case Reason::memory_limit:
     case Reason::cpu_limit:
+    case Reason::scratch_limit:
     case Reason::stage_out:
       return kRemoved;
     case Reason::bad_directory:
@@ -211,10 +212,12 @@ Outcome Supervision::watch(ProcessTree& tree, Duration began) {
                         .extended_limit = is_first_node() ? job.extended_limit : std::nullopt,
                         .warning = is_first_node() ? job.warning : std::nullopt,
                         .checkpoint = is_first_node() ? job.checkpoint : std::nullopt,
-                        .check_output = [this] {
-                          sample_output();
-                          return disks_.sample();
-                        }});
+                        .check_output =
+                            [this] {
+                              sample_output();
+                              return disks_.sample();
+                            },
+                        .check_scratch = [this] { return disks_.check_scratch(); }});
   Outcome outcome = monitor.run();
   notices_.insert(notices_.end(), monitor.notices().begin(), monitor.notices().end());
   has_job_run_ = outcome.usage.has_value();

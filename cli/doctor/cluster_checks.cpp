@@ -36,8 +36,9 @@ std::optional<std::string> only_if(bool is_so, std::string text) {
 
 void check_nodes(const ClusterView& cluster, Findings& findings) {
   const auto in_state = [&](NodeState state) {
-    return remarks_on(
-        cluster, [&](const NodeRecord& node) { return only_if(node.state == state, node.note); });
+    return remarks_on(cluster, [&](const NodeRecord& node) {
+      return only_if(node.state == state && !node.is_powered_down(), node.note);
+    });
   };
   if (const std::string nodes = in_state(NodeState::down); !nodes.empty()) {
     findings.problem("nodes", "not connected: " + nodes,
@@ -50,6 +51,27 @@ void check_nodes(const ClusterView& cluster, Findings& findings) {
   if (const std::string nodes = in_state(NodeState::drained); !nodes.empty()) {
     findings.warning("nodes", "drained: " + nodes, "'drover resume' puts a node back in service");
   }
+  const auto warn_of = [&](const std::string& what, const std::string& remedy, auto remark) {
+    if (const std::string nodes = remarks_on(cluster, remark); !nodes.empty()) {
+      findings.warning("nodes", what + ": " + nodes, remedy);
+    }
+  };
+  warn_of("host.toml has changed since the agent read it", "Run 'drover reload --host' there",
+          [](const NodeRecord& node) {
+            return only_if(node.facts.has_stale_settings && node.state != NodeState::down, "");
+          });
+  warn_of("their pools have failed to start or stop them",
+          "See the server's log. They are tried again by themselves", [](const NodeRecord& node) {
+            return only_if(node.is_powered_down() && node.power.failures > 0, node.power.failure);
+          });
+  warn_of("jobs can open each other's GPUs",
+          "Run the agent as root with cgroup v2, or list gpu_devices in host.toml",
+          [&](const NodeRecord& node) {
+            return only_if(node.state != NodeState::down && node.facts.enforcement.has_cgroups &&
+                               node.capacity.others.of(kGpus) > 0 &&
+                               !node.facts.enforcement.fences_gpus,
+                           "");
+          });
   if (cluster.nodes.empty()) {
     findings.warning("nodes", "there are none", "'drover token' lets one join");
   }

@@ -2,8 +2,10 @@
 
 #include "cli/command_line.hpp"
 #include "cli/posix/user_commands.hpp"
+#include "client/connection/node_selection.hpp"
 #include "client/text/dates.hpp"
 #include "core/base/limits.hpp"
+#include "core/base/text.hpp"
 #include "os/host.hpp"
 
 namespace drover::frontend {
@@ -11,15 +13,28 @@ namespace drover::frontend {
 void CommandLine::add_nodes() {
   const auto add_action = [this](NodeAction action, const std::string& name,
                                  const std::string& what) -> CLI::App& {
-    CLI::App& command = add(name, what, fmt::format("  drover {} n17 n18", name), [this, action] {
-      return manage_nodes(action, nodes_, note_, format_);
-    });
-    command.add_option("NODE", nodes_)->required()->type_name("");
+    CLI::App& command =
+        add(name, what, fmt::format("  drover {0} n17 n18\n  drover {0} 'n[001-128]'", name),
+            [this, action] {
+              node_change_.action =
+                  node_change_.action == NodeAction::reboot ? NodeAction::reboot : action;
+              return manage_nodes(node_change_, nodes_, format_);
+            });
+    command.add_option("NODES", nodes_, "Names, ranges, patterns, properties or states")
+        ->required()
+        ->type_name("");
     return command;
   };
-  add_action(NodeAction::drain, "drain", "Start no more jobs on nodes; those running go on")
-      .add_option("--note", note_, "Why, for 'drover nodes'")
-      ->option_text("TEXT");
+  CLI::App& draining =
+      add_action(NodeAction::drain, "drain", "Start no more jobs on nodes; those running go on");
+  draining.add_option("--note", node_change_.note, "Why, for 'drover nodes'")->option_text("TEXT");
+  draining.add_flag_callback(
+      "--reboot", [this] { node_change_.action = NodeAction::reboot; },
+      "Reboot each once it is empty, and resume it once it is healthy");
+  draining.add_option("--at-once", node_change_.at_once, "How many may be rebooting (default: 4)")
+      ->check(CLI::Range(size_t{1}, limits::kHosts))
+      ->option_text("N")
+      ->needs("--reboot");
   add_action(NodeAction::resume, "resume", "Put drained nodes back in service");
   add_action(NodeAction::abandon, "abandon", "Give up the jobs on nodes that you know to be dead");
   add_action(NodeAction::remove, "remove", "Take stopped nodes off the list");
@@ -44,8 +59,10 @@ void CommandLine::add_users() {
 }
 
 void CommandLine::add_policy_changes() {
-  add("reload", "Put changes to drover.toml into force", "  drover reload",
-      [this] { return reload(format_); });
+  add("reload", "Put changes to drover.toml and hook.lua into force",
+      "  drover reload\n  sudo drover reload --host",
+      [this] { return is_for_host_ ? reload_host(format_) : reload(format_); })
+      .add_flag("--host", is_for_host_, "Have this node's agent read host.toml again instead");
   add_config();
   CLI::App& boosting = add(
       "boost", "Move jobs up the line, or down", "  drover boost 12\n  drover boost --points 0 12",
@@ -97,7 +114,10 @@ void CommandLine::add_reserve() {
           "  drover reserve upgrade --start '2027-02-01 08:00' --duration 4h\n"
           "  drover reserve course --start 09:00 --duration 3h --count 4 --allow @students\n\n"
           "With no access list, no job may start there.",
-          [this] { return reserve(reserve_, format_); });
+          [this]() -> Result<Exit> {
+            DROVER_TRY(reserve_.request.reservation.nodes, as_constraints(join(nodes_, ",")));
+            return reserve(reserve_, format_);
+          });
   Reservation& wanted = reserve_.request.reservation;
   const auto parse_time = [](const std::string& text) { return parse_moment(text, os::now()); };
   command.add_option("NAME", wanted.name)->required()->type_name("");
@@ -116,9 +136,13 @@ void CommandLine::add_reserve() {
       .add_option("--count", reserve_.request.count,
                   "Only so many of the nodes: those that are free soonest")
       ->option_text("N");
+  command
+      .add_option("--nodes", nodes_,
+                  "Names, ranges, patterns, properties or states (default: all nodes)")
+      ->allow_extra_args(false)
+      ->option_text("NODES");
   for (const auto& [option, names, help] :
-       {std::tuple("--nodes", &wanted.nodes, "Names or properties (default: all nodes)"),
-        {"--allow", &wanted.people, "Users and @groups to let in"},
+       {std::tuple("--allow", &wanted.people, "Users and @groups to let in"),
         {"--accounts", &wanted.accounts, "Accounts to let in"},
         {"--queues", &wanted.queues, "Queues to let in"},
         {"--qos", &wanted.qos, "Qualities of service to let in"}}) {
@@ -209,11 +233,19 @@ void CommandLine::add_hosts() {
       ->option_text("NAME")
       ->excludes("--role")
       ->excludes("--also-node");
+  token
+      .add_option("--nodes", token_.nodes,
+                  "For these nodes, which may join with it again and again, as diskless ones must")
+      ->option_text("NODES")
+      ->excludes("--role")
+      ->excludes("--user")
+      ->excludes("--also-node");
   token.add_option("--uses", token_.uses, "How many hosts (default: 1)")
+      ->excludes("--nodes")
       ->check(CLI::Range(size_t{1}, limits::kHosts))
       ->option_text("N");
-  add_parsed(token, "--expires", "After how long (default: 1h)", parse_duration,
-             [this](Duration lifetime) { token_.lifetime = lifetime; })
+  add_parsed(token, "--expires", "After how long (default: 1h, or 365d with --nodes)",
+             parse_duration, [this](Duration lifetime) { token_.lifetime = lifetime; })
       ->option_text("DURATION");
 
   CLI::App& joining =
@@ -232,15 +264,14 @@ void CommandLine::add_keys() {
   add(
       "revoke", "Cut a host off at once, or withdraw a token", "  drover keys revoke n17",
       [this] { return keys(word_, format_); }, &listing)
-      .add_option("NAME", word_, "A host, or a token's key as listed")
+      .add_option("NAME", word_, "A host, a range or a pattern of them, or a token's key as listed")
       ->required()
       ->type_name("");
   add(
       "rotate", "Replace this host's keys; its jobs run on", "  drover keys rotate",
       [this] { return is_for_server_ ? rotate_server_key(format_) : rotate_host_keys(format_); },
       &listing)
-      .add_flag("--server", is_for_server_,
-                "The server's own key, which every host must then trust");
+      .add_flag("--server", is_for_server_, "The server's own key; the hosts follow by themselves");
   add(
       "trust", "Know the server by a new key", "  drover keys trust KEY",
       [this] { return trust_server_key(word_, format_); }, &listing)

@@ -4,10 +4,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
+#include <thread>
 
 #include "client/connection/local_host.hpp"
 #include "client/connection/queries.hpp"
 #include "client/json/json_output.hpp"
+#include "client/json/json_views.hpp"
 #include "client/text/dates.hpp"
 #include "client/text/table.hpp"
 #include "client/text/terminal.hpp"
@@ -51,18 +54,6 @@ Result<> open_to_users(const ClusterFolder& folder) {
     }
   }
   return {};
-}
-
-Result<KeyHolder> holder_named(const std::string& user) {
-  const std::optional<os::Identity> identity = os::find_identity(user);
-  if (!identity) {
-    return fail(Fault::invalid,
-                "there is no account {} on this host; a key acts as a user whom the cluster knows",
-                quote(user));
-  }
-  KeyHolder holder{user};
-  std::ranges::transform(identity->groups, std::back_inserter(holder.groups), os::group_name);
-  return holder;
 }
 
 Result<std::string> only_address() {
@@ -154,6 +145,18 @@ std::string role_of(HostRole role, bool runs_jobs, bool is_server) {
 
 }  // namespace
 
+Result<KeyHolder> holder_named(const std::string& user) {
+  const std::optional<os::Identity> identity = os::find_identity(user);
+  if (!identity) {
+    return fail(Fault::invalid,
+                "there is no account {} on this host; a key acts as a user whom the cluster knows",
+                quote(user));
+  }
+  KeyHolder holder{user};
+  std::ranges::transform(identity->groups, std::back_inserter(holder.groups), os::group_name);
+  return holder;
+}
+
 Result<Exit> init_server(const InitArgs& init, const HostArgs& host, Format format) {
   const std::string name = host.name.value_or(os::host_name());
   DROVER_CHECK(validate_plain_name(name));
@@ -200,13 +203,17 @@ Result<Exit> make_token(const TokenArgs& args, Format format) {
                     args.runs_jobs || role == HostRole::node || role == HostRole::desktop,
                     args.uses};
   wanted.is_for_server = args.is_for_server;
+  wanted.nodes = args.nodes;
+  wanted.uses = args.nodes.empty() ? args.uses : UINT32_MAX;
+  const Duration lifetime = args.lifetime.value_or(
+      args.nodes.empty() ? Duration(std::chrono::hours(1)) : std::chrono::days(365));
   if (args.user) {
     DROVER_TRY(wanted.holder, holder_named(*args.user));
   }
-  DROVER_TRY(const KeyList keys, client.call<KeyList>(ManageKeys{wanted, args.lifetime}));
+  DROVER_TRY(const KeyList keys, client.call<KeyList>(ManageKeys{wanted, lifetime}));
   const Invitation& granted = keys.invitations.back();
   JoinToken made{local_host_settings().server.value(),
-                 {key, keys.server_key},
+                 {key, keys.server_key, args.nodes.empty() ? "" : keys.next_server_key},
                  args.user,
                  keys.server_addresses()};
   if (!made.other_servers.empty()) {
@@ -218,7 +225,8 @@ Result<Exit> make_token(const TokenArgs& args, Format format) {
   print((format == Format::json ? json::invitation(granted, token) : token) + "\n");
   if (format == Format::text) {
     report(fmt::format("until {}, this lets {} join with the role {}: drover {}join TOKEN",
-                       format_local(granted.expires), counted(granted.uses, "host"),
+                       format_local(granted.expires),
+                       args.nodes.empty() ? counted(granted.uses, "host") : printable(args.nodes),
                        role_of(granted.role, granted.runs_jobs, granted.is_for_server),
                        granted.is_for_server ? "server " : ""));
   }
@@ -236,7 +244,19 @@ Result<Exit> join_cluster(const std::string& token, const HostArgs& host, Format
   DROVER_TRY(const HostSettings before, load_host_settings(folder));
   const std::string name =
       host.name.value_or(before.name == os::host_name() ? parsed.default_name() : before.name);
-  DROVER_CHECK(join_by_token(folder, parsed, name, host.allows_root));
+  // A node that has rebooted may have to wait until the server is sure that its old self is gone.
+  constexpr Duration kLongestWait = std::chrono::hours(2);
+  const os::SteadyTime deadline = os::steady_now() + kLongestWait;
+  Result<Enrolled> joined = join_by_token(folder, parsed, name, host.allows_root);
+  for (std::string told;
+       !joined && joined.error().fault == Fault::busy && os::steady_now() < deadline;
+       joined = join_by_token(folder, parsed, name, host.allows_root)) {
+    if (std::exchange(told, joined.error().message) != joined.error().message) {
+      report(told + "; waiting");
+    }
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+  }
+  DROVER_CHECK(joined);
   DROVER_CHECK(parsed.user ? Result<>{} : open_to_users(folder));
   DROVER_CHECK(stop_all(folder, {Daemon::agent, Daemon::door}));
   return start(folder, host, format);
@@ -293,12 +313,15 @@ Result<Exit> keys(const std::optional<std::string>& revoked, Format format) {
                                   host.awaits_review ? "; awaits 'drover review'" : "")}});
   }
   for (const Invitation& one : keys.invitations) {
-    format == Format::json ? list.add(json::invitation(one, std::nullopt))
-                           : table.add({{"(token)"},
-                                        {role_of(one.role, one.runs_jobs, one.is_for_server)},
-                                        {fingerprint(one.key)},
-                                        {fmt::format("{} left, until {}", counted(one.uses, "use"),
-                                                     format_local(one.expires))}});
+    format == Format::json
+        ? list.add(json::invitation(one, std::nullopt))
+        : table.add({{"(token)"},
+                     {role_of(one.role, one.runs_jobs, one.is_for_server)},
+                     {fingerprint(one.key)},
+                     {fmt::format("{}, until {}",
+                                  one.nodes.empty() ? counted(one.uses, "use") + " left"
+                                                    : "for " + one.nodes,
+                                  format_local(one.expires))}});
   }
   format == Format::json ? list.close() : table.print();
   return Exit::success;
@@ -319,31 +342,53 @@ Result<Exit> rotate_host_keys(Format format) {
 }
 
 Result<Exit> rotate_server_key(Format format) {
-  DROVER_TRY(const auto own, joined_host());
-  const ClusterFolder& folder = own.first;
-  if (!has_server_key(folder)) {
-    return fail(Fault::wrong_state, "the server's key is on {}; run this there",
-                own.second.server_name);
-  }
-  if (load_key_list(folder).value_or(KeyList{}).server_addresses().size() > 1) {
-    return fail(Fault::wrong_state,
-                "the standbys have this key too; remove them with 'drover server remove' first, "
-                "and join them again afterwards");
-  }
-  const KeyPair key = make_key_pair();
-  DROVER_CHECK(stop_all(folder, {Daemon::gate, Daemon::server}));
-  DROVER_TRY(KeyList admitted, load_key_list(folder));
-  admitted.invitations.clear();  // Their tokens hold the old key, and could no longer be used.
-  DROVER_CHECK(save_key_list(folder, admitted));
-  DROVER_CHECK(save_server_key(folder, key));
-  const std::string word = key_to_word(key.public_key);
+  DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(ClusterFolder::default_path()));
+  DROVER_TRY(const HostSettings host, load_host_settings(folder));
+  DROVER_TRY(Client client, connect());
+  DROVER_TRY(const KeyList before, client.call<KeyList>(ManageKeys{}));
+  DROVER_TRY(const KeyList after,
+             client.call<KeyList>(ManageKeys{.retires_server_key = before.server_key}));
+  const std::string word = key_to_word(after.server_key);
+  // The local sockets of a personal cluster carry no announcements.
+  DROVER_CHECK(host.is_shared() ? Result<>{} : trust(folder, after.server_key));
   print(format == Format::json
             ? json::texts({{"key", word}}) + "\n"
             : fmt::format(
-                  "The server has a new key. Within the lease, run this on every other host:\n"
-                  "  drover keys trust {}\n",
+                  "The server has a new key, and the hosts follow it. One that runs release 0.1.0, "
+                  "or has\n"
+                  "been away since before the last rotation, needs:\n  drover keys trust {}\n",
                   word));
-  return trust(folder, key.public_key).map([] { return Exit::success; });
+  return Exit::success;
+}
+
+Result<Exit> reload_host(Format format) {
+  using namespace std::chrono_literals;
+  DROVER_TRY(const auto own, joined_host());
+  const ClusterFolder& folder = own.first;
+  const os::Path pid_file = folder.pid_file(Daemon::agent);
+  const auto agent = os::PidFile::holder(pid_file);
+  if (!agent) {
+    return fail(Fault::wrong_state,
+                "no agent runs on this host; 'drover up' starts one, if it is a node");
+  }
+  std::filesystem::remove(folder.reload_problem());
+  const auto last_read = std::filesystem::last_write_time(pid_file);
+  if (::kill(*agent, SIGUSR1) != 0) {
+    return os::failure("signal", "the agent");
+  }
+  for (const auto deadline = os::steady_now() + 30s;
+       std::filesystem::last_write_time(pid_file) == last_read; std::this_thread::sleep_for(10ms)) {
+    if (const auto problem = os::read_file(folder.reload_problem(), kibibytes(64))) {
+      return fail(Fault::invalid, "{}; the settings stay as they were", *problem);
+    }
+    if (os::steady_now() > deadline) {
+      return fail(Fault::system, "the agent has not read host.toml; see {}",
+                  folder.log_file(Daemon::agent).native());
+    }
+  }
+  print(format == Format::json ? json::reloaded({}) + "\n"
+                               : "The agent has read host.toml again.\n");
+  return Exit::success;
 }
 
 Result<Exit> trust_server_key(const std::string& word, Format format) {

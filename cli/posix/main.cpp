@@ -24,6 +24,7 @@ struct Delegated {
 constexpr auto kDelegated = std::to_array<Delegated>({
     {"sim", "sim", "Commands", "Replay a workload log through the planner"},
     {"doctor", "doctor", "Commands", "Name what is wrong, and how to mend it"},
+    {"pool", "pool", kForAdministrators, "List the pools of nodes, or add one of pilots"},
     {"import", "import", kForAdministrators, "'import torque' takes over a Torque and Maui site"},
     {"backup", "store", kForAdministrators, "Save the store, keys and configuration"},
     {"restore", "store", kForAdministrators, "Put a backup in the store's place"},
@@ -72,12 +73,15 @@ CommandLine::CommandLine(std::string_view chosen) : CommandLine() {
   add_changing();
   add_cluster();
   add_policy_views();
+  add_budget_views();
   add_monitoring();
   add_delegated();
   group_ = kForAdministrators;
   add_nodes();
   add_users();
   add_policy_changes();
+  add_budget_changes();
+  add_hook();
   add_hosts();
   add_keys();
   add_delegated();

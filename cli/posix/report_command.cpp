@@ -2,21 +2,13 @@
 #include "client/connection/queries.hpp"
 #include "client/json/json_output.hpp"
 #include "client/json/json_views.hpp"
+#include "client/text/csv_text.hpp"
 #include "client/text/table.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 
 namespace drover::frontend {
 namespace {
-
-/// Quotes a value for CSV. One that a spreadsheet would take for a formula gets an apostrophe
-/// before it.
-std::string csv_text(const std::string& text) {
-  const std::string safe = (text.find_first_of("=+-@") == 0 ? "'" : "") + printable(text);
-  return safe.find_first_of("\",; ") == std::string::npos
-             ? safe
-             : '"' + replace_all(safe, "\"", "\"\"") + '"';
-}
 
 void print_csv(const UsageTable& usage) {
   const auto seconds = [](std::optional<Duration> wait) {

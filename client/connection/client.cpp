@@ -38,6 +38,9 @@ class Client::Impl {
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] const std::string& server_name() const { return server_name_; }
 
+  /// All of a client's keys have one first half, by which the audit log knows them for one command.
+  [[nodiscard]] RequestKey next_key() const { return {command_, random_bits()}; }
+
   Result<CallTag> send(const Request& request, const RequestKey& key) {
     if (!connection_) {
       DROVER_TRY(connection_, ClientConnection::open(folder_, options_.waits_for_door));
@@ -199,6 +202,7 @@ class Client::Impl {
   std::set<CallTag> prompt_calls_;
   SteadyTime last_heard_;
   std::map<CallTag, Response> answered_;
+  uint64_t command_ = random_bits();
   uint32_t last_tag_ = 0;
   bool has_reached_door_ = false;
   bool has_sent_ = false;
@@ -211,7 +215,7 @@ Client::Client(Client&& other) noexcept = default;
 Client::~Client() = default;
 
 Result<CallTag> Client::send(const Request& request, std::optional<RequestKey> key) {
-  return impl_->send(request, key ? *key : random_id<RequestKey>());
+  return impl_->send(request, key ? *key : impl_->next_key());
 }
 
 Result<std::optional<Response>> Client::poll(CallTag tag, SteadyTime deadline) {

@@ -88,6 +88,12 @@ void add_request(Object& object, const JobSpec& spec, const ArraySpec* array,
   object.add("cores", spec.resources.total(kCores))
       .add("memory", spec.resources.total(kMemory))
       .add("gpus", spec.resources.total(kGpus))
+      .add("gpu_share",
+           spec.resources.total(kGpuShare)
+               ? std::optional(static_cast<double>(*spec.resources.total(kGpuShare)) / kWholeGpu)
+               : std::nullopt)
+      .add("container",
+           spec.command.container ? std::optional(spec.command.container->image) : std::nullopt)
       .add("time_limit", time_limit)
       .add("array_size", array == nullptr ? std::nullopt : std::optional(spec.size()))
       .add("array", array == nullptr ? std::nullopt : std::optional(to_string(*array)))
@@ -349,6 +355,10 @@ std::string node(const NodeView& node) {
       .add("disk", facts.disk)
       .add("os_id", unless_empty(facts.distribution))
       .add("os_version", unless_empty(facts.distribution_version))
+      .add("condition", node.record.condition(node.jobs > 0))
+      .add("since", node.record.since)
+      .add("pool", unless_empty(node.record.power.pool))
+      .add("fences_gpus", enforcement.fences_gpus)
       .text();
 }
 
@@ -360,6 +370,7 @@ std::string queue(const QueueView& queue) {
       .add("priority", config.job_policy.priority)
       .add("default_cores", config.default_cores)
       .add("default_memory", config.default_memory)
+      .add("default_memory_per_core", config.default_memory_per_core)
       .add("default_time", config.default_time)
       .add("grace", config.grace)
       .add("max_cores", config.max_cores)

@@ -37,7 +37,7 @@ Result<> set_retry_on(Draft& draft, const std::string& list, const Submitter& /*
   // The other reasons are no failures of the job's, or never get a retry.
   constexpr std::string_view kReasons =
       "exited signalled time_limit memory_limit cpu_limit bad_directory bad_output bad_command "
-      "stage_in";
+      "stage_in scratch_limit";
   draft.late.has_retry_on = true;
   RetryRules& rules = retry_rules_of(draft);
   for (const std::string_view item : split(list, ',')) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "client/options/container_options.hpp"
 #include "client/options/dependency_options.hpp"
 #include "client/options/failure_options.hpp"
 #include "client/options/file_options.hpp"
@@ -135,6 +136,19 @@ constexpr JobOption::Traits sets(std::string_view resource) {
 }
 
 // The help lists the options in this order.
+Result<> set_container(Draft& draft, const std::string& image, const Submitter& submitter) {
+  name_image(draft.spec.command.container, image, submitter.directory);
+  draft.spec.command.container->image = literal_template(draft.spec.command.container->image);
+  return {};
+}
+
+Result<> add_mount(Draft& draft, const std::string& mount, const Submitter& submitter) {
+  std::optional<Container>& container = draft.spec.command.container;
+  container = container.value_or(Container{});
+  container->mounts.push_back(literal_template((submitter.directory / mount).native()));
+  return {};
+}
+
 // NOLINTNEXTLINE(modernize-avoid-c-arrays): the formatter indents std::to_array beyond use.
 constexpr JobOption kOptions[] = {
     {"name", "TEXT", "The job's name (default: the script's or command's)",
@@ -150,7 +164,11 @@ constexpr JobOption kOptions[] = {
     {"nodes", "N", "Nodes (default: 1); the script starts on the first", set_nodes, kAlterable},
     {"cores", "N", "Cores on each node (default: the queue's, else 1)", set_cores, sets(kCores)},
     {"mem", "SIZE", "Memory on each node, such as 512M or 1.5G", set_memory, sets(kMemory)},
-    {"gpus", "[TYPE:]N", "GPUs on each node, such as 2 or a100:2", set_gpus, sets(kGpus)},
+    {"gpus", "[TYPE:]N", "GPUs on each node, such as 2, a100:2, or 0.25 of a shared one", set_gpus,
+     sets(kGpus)},
+    {"container", "IMAGE", "Run in this image: a file, a folder, or docker://NAME", set_container},
+    {"mount", "FOLDER[:TARGET[:ro]]", "Show the container another folder; may be repeated",
+     add_mount, kRepeats},
     {"resource", "NAME=N", "One of the site's resources on each node; may be repeated",
      set_site_resource, kAlterableAndRepeats},
     {"licence", "NAME[=N]", "One of the cluster's licences; may be repeated", set_licence,

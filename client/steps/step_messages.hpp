@@ -143,9 +143,10 @@ struct StepProgram {
   /// such as "export A=b", "unset A" and "print text".
   std::string task_prologue;
   std::string task_epilogue;
+  std::optional<Container> container;  ///< It takes the place of the job's.
   DROVER_FIELDS(arguments, environment, directory, umask, limits, appends, label_width,
                 keeps_lines_whole, terminal, pmi, notice_prefix, pid_variable, gpus_variable,
-                task_prologue, task_epilogue)
+                task_prologue, task_epilogue, container)
 };
 
 struct NodePlan {

@@ -24,6 +24,12 @@ void read_site(TomlReader& file, ServerConfig& config) {
     config.listen = {*address, static_cast<uint16_t>(port)};
     file.check("listen", validate_address(*address));
   }
+  if (const auto address = file.text("pilot_address")) {
+    config.pilot_address = {*address, static_cast<uint16_t>(port)};
+    file.check("pilot_address",
+               config.listen ? fail(Fault::conflict, "only a personal cluster has this; remove it")
+                             : validate_address(*address));
+  }
   config.staff = {read_people(file, "operators").value_or(People{}),
                   read_people(file, "managers").value_or(People{})};
   file.with_table("hosts", [&](TomlReader& table) {
@@ -156,6 +162,7 @@ std::vector<std::string> keep_fixed_settings(const ServerConfig& running, Server
   keep(running.listen && read.listen && running.listen->host == read.listen->host ? "port"
                                                                                   : "listen",
        running.listen, read.listen);
+  keep("pilot_address", running.pilot_address, read.pilot_address);
   keep("lease", running.node_settings.lease, read.node_settings.lease);
   keep("history", running.history, read.history);
   keep("disk_reserve", running.disk_reserve, read.disk_reserve);

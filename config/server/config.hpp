@@ -42,6 +42,10 @@ struct ServerConfig {
   std::optional<std::string> accounting_folder;
   MailSettings mail;
   std::optional<std::string> web_url;
+  /// Where pilots reach a personal cluster's server, which then listens on TCP too.
+  std::optional<ServerAddress> pilot_address;
+  /// The text of hook.lua when it was last read, or why it could not be. Empty means no hook.
+  Result<std::string> hook;
   std::string text;  ///< The text of the file when it was last read.
   std::vector<Override> overrides;
   std::vector<Setting> written;  ///< Every value, after the overrides were applied to the text.

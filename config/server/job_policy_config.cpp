@@ -72,7 +72,7 @@ std::optional<People> read_people(TomlReader& table, std::string_view key) {
 
 void read_limits(TomlReader& table, std::string_view key, Limits& limits) {
   table.with_table(key, [&](TomlReader& inner) {
-    constexpr std::array kKeys = {"jobs", "cores", "memory", "gpus"};
+    constexpr std::array kKeys = {"jobs", "cores", "memory", "gpus", "nodes"};
     for (const LimitedResource measure : kLimitedResources) {
       read_limit(inner, kKeys.at(value_of(measure)), limits[measure]);
     }
@@ -100,6 +100,10 @@ JobPolicy read_job_policy(Credential kind, TomlReader& table, JobPolicy job_poli
   }
   if (kind == account) {
     job_policy.parent = table.text("parent").value_or("");
+    job_policy.has_budget = table.flag("budget").value_or(job_policy.has_budget);
+    if (job_policy.has_budget && !job_policy.allow) {
+      table.reject("budget", R"(say who may spend it, as in allow = ["@physics"])");
+    }
   }
   if (kind == queue || kind == qos) {
     job_policy.preempts = table.texts("preempts").value_or(Names{});

@@ -19,7 +19,7 @@ namespace {
 /// it can read any override.
 constexpr std::string_view kFixedKeys =
     "listen port lease history disk_reserve shared_paths submit_host_patience web web_certificate "
-    "web_key web_url";
+    "web_key web_url pilot_address";
 
 Result<> check_may_override(const SettingKey& key) {
   if (key.empty()) {
@@ -30,8 +30,8 @@ Result<> check_may_override(const SettingKey& key) {
   }
   // These keys make the server run a program or write a file. A manager's role does not give that
   // power.
-  const bool is_a_path =
-      key[0] == "accounting" || (key[0] == "mail" && (key.size() == 1 || key[1] == "sendmail"));
+  const bool is_a_path = is_one_of(key[0], "accounting pools") ||
+                         (key[0] == "mail" && (key.size() == 1 || key[1] == "sendmail"));
   if (is_one_of(key[0], kFixedKeys) || is_a_path) {
     return fail(Fault::forbidden, "{} can be changed only in drover.toml",
                 printable(format_setting_key(key)));

@@ -4,12 +4,11 @@
 #include <set>
 
 #include "config/server/job_policy_config.hpp"
+#include "config/server/nodes_config.hpp"
 #include "config/server/queue_config.hpp"
 #include "core/base/choice.hpp"
 #include "core/base/limits.hpp"
-#include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
-#include "core/model/common/constraint.hpp"
 #include "core/model/node/node_record.hpp"
 #include "planner/timeline/reservation_windows.hpp"
 
@@ -48,6 +47,7 @@ void read_planner(TomlReader& table, Policy& policy) {
     table.reject("depth", "fcfs has no backfill, and so no depth; remove it");
   }
   read_choice(table, "placement", kPlacementNames, policy.placement);
+  policy.has_single_user_nodes = table.flag("single_user_nodes").value_or(false);
   policy.nearest_by = table.texts("nearest_by").value_or(Names{});
   if (policy.nearest_by.empty() == (policy.placement == PlacementPolicy::nearest) ||
       policy.nearest_by.size() > kMostLabels || std::ranges::count(policy.nearest_by, "") > 0) {
@@ -138,15 +138,11 @@ Reservation read_reservation(const std::string& name, TomlReader& table) {
   return reservation;
 }
 
-void read_nodes(TomlReader& file, Policy& policy) {
-  file.for_each_table("nodes", [&](const std::string& name, TomlReader& table) {
-    table.check("", validate_plain_name(name));
-    policy.nodes.push_back(
-        {name, table.integer("cores", 1, limits::kCores),
-         static_cast<uint32_t>(table.integer("gpus", 0, limits::kGpusPerNode).value_or(0)),
-         table.names("properties", limits::kNodeTraits, validate_property).value_or(Names{})});
-  });
-  std::ranges::sort(policy.nodes, {}, &NodeConfig::name);
+void read_prices(TomlReader& table, Prices& prices) {
+  constexpr double kHighestPrice = 1e6;
+  prices = {table.number("core", 0, kHighestPrice).value_or(1),
+            table.number("gpu", 0, kHighestPrice).value_or(0),
+            table.number("gib", 0, kHighestPrice).value_or(0)};
 }
 
 /// Rejects names of queues, accounts and QOS that have no section, and cycles among parents or
@@ -226,6 +222,11 @@ class ReferenceChecker {
                "queues or QOS, not both");
       }
       preemptor_ = kind;
+      if (policy_->has_single_user_nodes) {
+        reject(at("preempts"),
+               "a job that preempts would join another user's on its node; remove this, or "
+               "single_user_nodes under [planner]");
+      }
     }
     if (is_in_cycle(section)) {
       reject(at(kind == Credential::account ? "parent" : "preempts"),
@@ -245,7 +246,8 @@ void read_policy(TomlReader& file, Policy& policy) {
   file.with_table("priority", [&](TomlReader& table) { read_weights(table, policy.weights); });
   file.with_table("fairshare", [&](TomlReader& table) { read_fairshare(table, policy.fairshare); });
   read_queues(file, policy);
-  read_nodes(file, policy);
+  read_nodes_and_pools(file, policy);
+  file.with_table("rates", [&](TomlReader& table) { read_prices(table, policy.prices); });
   for (const Credential kind :
        {Credential::user, Credential::group, Credential::account, Credential::qos}) {
     read_sections(file, kind, policy);

@@ -52,8 +52,16 @@ void read_sizes(TomlReader& table, QueueConfig& queue) {
   set_if_given(queue.max_array_running, table.integer("max_array_running", 1, kMostJobs));
   read_default(table, "cores", queue.default_cores,
                table.integer("default_cores", 1, limits::kCores), queue.max_cores);
-  read_default(table, "memory", queue.default_memory, table.size("default_memory"),
-               queue.max_memory);
+  // Either kind of default replaces one of the other kind that the queue has inherited.
+  const std::optional<Bytes> per_node = table.size("default_memory");
+  const std::optional<Bytes> per_core = table.size("default_memory_per_core");
+  if (per_node && per_core) {
+    table.reject("default_memory_per_core", "default_memory is set too; keep one of them");
+  } else if (per_node || per_core) {
+    queue.default_memory.reset();
+    queue.default_memory_per_core = per_core;
+  }
+  read_default(table, "memory", queue.default_memory, per_node, queue.max_memory);
   read_default(table, "time", queue.default_time, table.duration("default_time", 1s),
                queue.max_time);
 }
@@ -93,6 +101,7 @@ void read_common(TomlReader& table, QueueConfig& queue) {
   set_if_given(queue.checkpoint, table.parsed("checkpoint", parse_checkpointing));
   read_choice(table, "overrun", kOverrunNames, queue.overrun);
   set_if_given(queue.overrun_cap, table.number("overrun_cap", 1, kLargestCap));
+  set_if_given(queue.rate, table.number("rate", 0, limits::kFactor));
 }
 
 QueueConfig read_queue(const std::string& name, TomlReader& table, const QueueConfig& defaults) {
@@ -117,7 +126,9 @@ QueueConfig read_queue(const std::string& name, TomlReader& table, const QueueCo
     queue.is_enabled = queue.is_enabled && queue.is_started;
   } else {
     // A limit is the default too, or a job could avoid it by asking for nothing.
-    queue.default_memory = queue.default_memory ? queue.default_memory : queue.max_memory;
+    if (!queue.default_memory && !queue.default_memory_per_core) {
+      queue.default_memory = queue.max_memory;
+    }
     queue.default_time = queue.default_time ? queue.default_time : queue.max_time;
   }
   return queue;

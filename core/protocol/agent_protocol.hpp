@@ -8,6 +8,7 @@
 
 #include "core/model/common/access.hpp"
 #include "core/model/common/interruption.hpp"
+#include "core/model/common/node_rules.hpp"
 #include "core/model/job/command.hpp"
 #include "core/model/job/environment.hpp"
 #include "core/model/job/retry_rules.hpp"
@@ -63,7 +64,8 @@ struct Heartbeat {
   OwnerPresence owner = OwnerPresence::away;
   /// The usage of all the node's attempts. It replaces the previous list.
   std::vector<UsageReport> usage;
-  DROVER_FIELDS(stamp, health_problem, owner, usage)
+  bool has_stale_settings = false;
+  DROVER_FIELDS(stamp, health_problem, owner, usage, has_stale_settings)
 };
 
 /// Says that a node other than the first is ready to run the attempt's tasks.
@@ -205,8 +207,12 @@ struct Acknowledgement {
   DROVER_FIELDS(attempt)
 };
 
+/// Has the node run the program that its host.toml names for a reboot.
+struct RebootOrder {};
+
 using ToAgent = std::variant<Error, Welcome, LaunchOrder, StopOrder, Acknowledgement, LeaseRenewal,
-                             PreemptOrder, SignalOrder, ChainedLaunchOrder, RecallOrder>;
+                             PreemptOrder, SignalOrder, ChainedLaunchOrder, RecallOrder, NodeRules,
+                             RebootOrder>;
 
 /// Refuses a server that is not the one from which the node's attempts came, or that is an older
 /// copy of it.

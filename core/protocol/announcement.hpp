@@ -21,7 +21,9 @@ struct Announcement {
   /// A later leader has a higher one, because each start is confirmed before anyone is served.
   Epoch epoch{};
   std::vector<std::string> addresses;  ///< Those of all servers, or none if it has never used etcd.
-  DROVER_FIELDS(cluster, epoch, addresses)
+  /// The server's public key, and the one that it will change to when that is rotated.
+  std::vector<std::string> keys;
+  DROVER_FIELDS(cluster, epoch, addresses, keys)
 };
 
 std::string to_frame(const Announcement& announcement);

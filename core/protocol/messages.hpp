@@ -321,10 +321,17 @@ struct SampleWanted {
 /// The planner sends this to itself. One pass then serves all the events that arrive before it.
 struct PassDue {};
 
+/// The budgets that have changed since the journal last sent any.
+struct Funds {
+  std::vector<Budget> budgets;
+  bool is_answer = false;  ///< It answers a FundsWanted.
+  DROVER_FIELDS(budgets, is_answer)
+};
+
 using PlannerMessage =
     std::variant<Demands, Release, Suspended, NodeAvailability, ReservationCommand, Policy, Tick,
                  PassDue, AlterationCommitted, TimeLimitChange, ForcedStart, UsageImport,
-                 WaitReasonsQuery, SampleWanted>;
+                 WaitReasonsQuery, SampleWanted, Funds>;
 
 // To a node.
 
@@ -405,11 +412,29 @@ struct AccountVerdict {
   DROVER_FIELDS(user, submit_host, uid, has_changed)
 };
 
+/// What the planner wants of a node. It goes by a record that may be out of date, so the node
+/// ignores a command that does not suit its phase.
+struct PowerCommand {
+  enum class Verb : uint8_t { wake, retire, keep, stop, give_up, check, reboot, kCount };
+  Verb verb = Verb::wake;
+  DROVER_FIELDS(verb)
+};
+
+enum class PoolProgram : uint8_t { start, stop, check, kCount };
+
+/// How a program of the node's pool has ended. A check fails if it finds that the node is gone.
+struct PoolProgramEnded {
+  PoolProgram program = PoolProgram::start;
+  std::optional<std::string> failure;
+  DROVER_FIELDS(program, failure)
+};
+
 using NodeMessage =
     std::variant<AgentJoined, AgentLeft, Heartbeat, AttemptResult, Launch, StopOrder,
                  Acknowledgement, Tick, FaultPauseOver, AttemptReady, OtherNodesReady, NodeCommand,
-                 PreemptOrder, SignalOrder, NodeConfig, AccountRetry, StartWatch, AccountVerdict,
-                 StepReport, LaunchOutcome, RecallOrder, RecallOverdue>;
+                 PreemptOrder, SignalOrder, NodeSections, AccountRetry, StartWatch, AccountVerdict,
+                 StepReport, LaunchOutcome, RecallOrder, RecallOverdue, PowerCommand,
+                 PoolProgramEnded>;
 
 // To the dependency tracker.
 
@@ -494,9 +519,18 @@ struct AccountCheck {
   DROVER_FIELDS(user, host, node)
 };
 
+/// Has a pool's program run for a node. It passes through the journal, so that the node's new phase
+/// is durable first.
+struct PoolOrder {
+  std::string pool;
+  PoolProgram program = PoolProgram::start;
+  std::string node;
+  DROVER_FIELDS(pool, program, node)
+};
+
 using GatewayMessage =
     std::variant<Answer, AgentDelivery, JobsEnded, StoreFailed, NodeOccupancy, Staff, TokenChange,
-                 DeliveryWanted, AccountCheck, ClientRequest>;
+                 DeliveryWanted, AccountCheck, ClientRequest, PoolOrder>;
 
 // To the journal.
 
@@ -670,10 +704,20 @@ struct RetryDone {
   DROVER_FIELDS(job, counts)
 };
 
+struct BudgetCommand {
+  Caller caller;
+  std::variant<MakeDeposit, Withdraw, Refund> request;
+  DROVER_FIELDS(caller, request)
+};
+
+/// Jobs have given their resources back. Their commits went to the journal before that, so the
+/// answer has their charges.
+struct FundsWanted {};
+
 using JournalMessage =
     std::variant<Submission, Commit, NodeCommit, ReservationsCommit, UsageHistory, Policy,
                  AgentDelivery, Passivate, Flush, Tick, OverridesCommit, Receipt, NoticesHandled,
                  TokenCommit, AuditEntry, ImportCommit, UserCommit, DeliveryWanted, StepReport,
-                 RetryOrder, RetryDone>;
+                 RetryOrder, RetryDone, BudgetCommand, FundsWanted, PoolOrder>;
 
 }  // namespace drover

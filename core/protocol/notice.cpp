@@ -17,6 +17,7 @@ constexpr bool is_own_doing(Reason reason) {
     case Reason::time_limit:
     case Reason::memory_limit:
     case Reason::cpu_limit:
+    case Reason::scratch_limit:
     case Reason::cancelled:
     case Reason::dependency:
     case Reason::bad_directory:

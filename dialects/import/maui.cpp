@@ -233,9 +233,13 @@ Result<ImportResult> MauiImporter::import_placement(const MauiEntry& entry) {
     site_->set_text({"planner", "placement"}, kPlacements.at(value));
     return carried_over(value == "CPULOAD" ? "by free cores, not by load" : "");
   }
-  if (name == "NODEACCESSPOLICY" && is_one_of(value, "SHARED SINGLEJOB DEDICATED")) {
-    site_->set_bare({"queues", "*", "exclusive"}, fmt::to_string(value != "SHARED"));
+  if (name == "NODEACCESSPOLICY" && value == "SINGLEUSER") {
+    site_->set_bare({"planner", "single_user_nodes"}, "true");
     return carried_over();
+  }
+  if (name == "NODEACCESSPOLICY" && is_one_of(value, "SHARED SINGLEJOB SINGLETASK DEDICATED")) {
+    site_->set_bare({"queues", "*", "exclusive"}, fmt::to_string(value != "SHARED"));
+    return carried_over(value == "SINGLETASK" ? "as one job on each node" : "");
   }
   if (name == "JOBNODEMATCHPOLICY" && value == "EXACTNODE") {
     return carried_over();

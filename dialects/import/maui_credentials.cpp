@@ -114,8 +114,11 @@ Result<ImportResult> MauiImporter::import_target(const MauiEntry& entry, Credent
 
 Result<ImportResult> MauiImporter::import_limit(const MauiEntry& entry, Credential kind,
                                                 const SettingKey& section) {
-  static const std::map<std::string, std::string, std::less<>> kKeys = {
-      {"MAXJOB", "jobs"}, {"MAXPROC", "cores"}, {"MAXMEM", "memory"}, {"MAXIJOB", "queued"}};
+  static const std::map<std::string, std::string, std::less<>> kKeys = {{"MAXJOB", "jobs"},
+                                                                        {"MAXPROC", "cores"},
+                                                                        {"MAXMEM", "memory"},
+                                                                        {"MAXNODE", "nodes"},
+                                                                        {"MAXIJOB", "queued"}};
   const std::string attribute = replace_all(entry.attribute, "PERUSER", "[USER]");
   const auto [name, scope] = cut(attribute, '[');
   const auto [whose, user] = cut(cut(scope.value_or(""), ']').first, ':');

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "client/connection/node_selection.hpp"
 #include "client/connection/posix/config_editor.hpp"
 #include "client/connection/queries.hpp"
 #include "client/text/terminal.hpp"
@@ -189,25 +190,16 @@ Result<int> diagnose(const Arguments& arguments) {
   return 0;
 }
 
-Result<int> checknode(const Arguments& arguments) {
-  DROVER_TRY(const ParsedArguments words, parse_short_options(arguments, "v"));
-  DROVER_CHECK(words.operands.size() == 1 ? Result<>{} : fail(Fault::invalid, "name one node"));
-  DROVER_TRY(Client client, connect());
-  DROVER_TRY(const ClusterView cluster, client.call<ClusterView>(DescribeCluster{}));
-  DROVER_TRY(const Reservations all, client.call<Reservations>(ListReservations{}));
-  DROVER_TRY(
-      const std::vector<NodeView> nodes,
-      pbs::nodes_called(cluster.nodes, words.operands.front()).map_error([&](const Error& error) {
-        return Error{error.fault, "cannot locate node " + quote(words.operands.front())};
-      }));
-  const auto& [record, used, jobs, occupants] = nodes.front();
-  print(
-      fmt::format("\n\nchecking node {}\n\nState: {:>9}\nConfigured Resources: PROCS: {}  MEM: "
-                  "{}M\nDedicated  Resources: PROCS: {}  MEM: {}M\n"
-                  "Opsys: {:>13}  Arch: {:>11}\nFeatures:   {}\n\nReservations:\n",
-                  record.name, state_text(nodes.front()), record.capacity.cores,
-                  megabytes(record.capacity.memory), used.cores, megabytes(used.memory),
-                  record.facts.system, record.facts.architecture, features_of(record)));
+void print_checked_node(const NodeView& node, const Reservations& all) {
+  const auto& [record, used, jobs, occupants] = node;
+  const std::string outage = outage_of(record);
+  print(fmt::format(
+      "\n\nchecking node {}\n\nState: {:>9}{}\nConfigured Resources: PROCS: {}  MEM: "
+      "{}M\nDedicated  Resources: PROCS: {}  MEM: {}M\n"
+      "Opsys: {:>13}  Arch: {:>11}\nFeatures:   {}\n\nReservations:\n",
+      record.name, state_text(node), outage.empty() ? "" : "  (" + printable(outage) + ")",
+      record.capacity.cores, megabytes(record.capacity.memory), used.cores, megabytes(used.memory),
+      record.facts.system, record.facts.architecture, features_of(record)));
   std::vector<std::string> ids;
   for (const Occupant& one : occupants) {
     print(fmt::format("  Job '{}'(x{})\n", ids.emplace_back(to_string(one.job)), one.cores));
@@ -223,6 +215,22 @@ Result<int> checknode(const Arguments& arguments) {
   print(pbs::node_note(record).empty()
             ? ""
             : fmt::format("NOTE:  {}\n", printable(pbs::node_note(record))));
+}
+
+Result<int> checknode(const Arguments& arguments) {
+  DROVER_TRY(const ParsedArguments words, parse_short_options(arguments, "v"));
+  DROVER_CHECK(words.operands.size() == 1 ? Result<>{} : fail(Fault::invalid, "name one node"));
+  DROVER_TRY(Client client, connect());
+  DROVER_TRY(const ClusterView cluster, client.call<ClusterView>(DescribeCluster{}));
+  DROVER_TRY(const Reservations all, client.call<Reservations>(ListReservations{}));
+  DROVER_TRY(
+      const std::vector<NodeView> nodes,
+      pbs::nodes_called(cluster.nodes, words.operands.front()).map_error([&](const Error& error) {
+        return Error{error.fault, "cannot locate node " + quote(words.operands.front())};
+      }));
+  for (const NodeView& node : nodes) {
+    print_checked_node(node, all);
+  }
   return 0;
 }
 

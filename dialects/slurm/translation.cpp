@@ -13,6 +13,7 @@
 #include "core/base/text.hpp"
 #include "core/model/job/placeholders.hpp"
 #include "dialects/common/task_translator.hpp"
+#include "dialects/slurm/container.hpp"
 #include "dialects/slurm/files.hpp"
 #include "dialects/slurm/propagation.hpp"
 #include "dialects/slurm/resources.hpp"
@@ -46,7 +47,7 @@ Result<> check_is_supported(const Option& option, const Submitter& submitter) {
   }
   if (is_one_of(option.name, "container container-id")) {
     return fail(Fault::unsupported,
-                "containers are not supported; start the container in the script");
+                "OCI bundles are not supported; name an image with --container-image");
   }
   if (option.name == "uid" && option.value != submitter.account.name &&
       option.value != std::to_string(os::own_ids().first)) {
@@ -226,6 +227,11 @@ class Translation final : public TaskTranslator {
     }
     if (option.name == "distribution") {
       return check_distribution(option.value);
+    }
+    if (is_one_of(option.name, kContainerOptions)) {
+      read_container_option(option.name, literal_template(option.value), submitter_->directory,
+                            spec().command.container);
+      return {};
     }
     return option.name == "propagate"
                ? limits_to_propagate(option.value).map([](const auto& /*limits*/) {})

@@ -54,7 +54,7 @@ BackfillWindow backfill_window_for(PlannerState& state, const Credentials& who, 
   BackfillWindow backfill_window;
   for (size_t node = 0; node < state.cluster.nodes().size(); ++node) {
     const Resources available = timeline.free_now(node, state.now, limit);
-    if (available.cores > 0 && calendar.is_open(node, access, state.now, limit)) {
+    if (available.cores > 0 && state.cluster.timeline().is_open(node, access, state.now, limit)) {
       ++backfill_window.nodes;
       backfill_window.cores += available.cores;
       backfill_window.gpus += available.others.of(kGpus);
@@ -67,7 +67,8 @@ BackfillWindow backfill_window_for(PlannerState& state, const Credentials& who, 
 
 void keep_within(BackfillWindow& backfill_window, const Load& headroom, const QueueConfig& queue) {
   backfill_window.cores = std::min(backfill_window.cores, headroom[LimitedResource::cores]);
-  backfill_window.gpus = std::min(backfill_window.gpus, headroom[LimitedResource::gpus]);
+  backfill_window.gpus =
+      std::min(backfill_window.gpus, headroom[LimitedResource::gpus] / kWholeGpu);
   backfill_window.nodes =
       static_cast<uint32_t>(std::min<uint64_t>(backfill_window.nodes, backfill_window.cores));
   Resources& largest = backfill_window.largest;

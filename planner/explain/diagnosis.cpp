@@ -7,6 +7,7 @@
 #include <numeric>
 #include <set>
 
+#include "core/base/host_ranges.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "planner/explain/ranking.hpp"
@@ -113,7 +114,8 @@ class Diagnoser {
   }
 
   std::string cause(bool has_promise) {
-    const Load load = load_of(needs().footprint);
+    Load load = load_of(needs().footprint);
+    load[LimitedResource::nodes] = placed_load(needs())[LimitedResource::nodes];
     if (const auto limit = limit_in_the_way(*state_, *association_, load, LimitTier::hard)) {
       for (const LimitCounter* counter : association_->counters) {
         if (std::ranges::any_of(kLimitedResources, [&](LimitedResource one) {
@@ -124,9 +126,20 @@ class Diagnoser {
       }
       return fmt::format("It needs {}, but {}.", to_string(needs().footprint), *limit);
     }
+    if (auto text = why_not_covered(load)) {
+      return std::move(*text);
+    }
+    if (auto text = why_no_pilot_takes_it()) {
+      return std::move(*text);
+    }
     std::string text = why_confined().value_or("");
     if (!result_.hopeless && !state_->cluster.idle().can_start(query(), now_) &&
         !state_->cluster.idle().earliest(query(), now_)) {
+      if (const NodeRecord* node = find_node_to_restart()) {
+        result_.hopeless = "its pool must first stop a node";
+        return fmt::format("It waits for the pool {} to start a node afresh.{}", node->power.pool,
+                           last_failure_in(node->power.pool));
+      }
       result_.hopeless = "reservations leave no gap that is long enough for it";
       const auto own =
           access_.confined_to ? calendar().window(*access_.confined_to, now_) : std::nullopt;
@@ -138,6 +151,99 @@ class Diagnoser {
       text += fmt::format(" It gets only what others leave, because {}.", *limit);
     }
     return text;
+  }
+
+  /// The load that the job would have if it were placed now, or else the least that it could have.
+  [[nodiscard]] Load placed_load(const Needs& other) const {
+    const auto placements =
+        timeline_->place_now({&other.footprint, &access_, other.time_limit}, now_);
+    return placements ? load_of(*placements) : load_of(other.footprint);
+  }
+
+  std::optional<std::string> why_not_covered(const Load& load) {
+    const BudgetCounter* counter = association_->budget;
+    const Cost cost =
+        association_
+            ->with_cost(needs().footprint.is_exclusive ? placed_load(needs()) : load, needs())
+            .cost;
+    if (counter == nullptr || cost <= counter->available()) {
+      return std::nullopt;
+    }
+    const Time next = counter->budget.next_deposit(now_);
+    if (cost > counter->balance && next == kNever) {
+      result_.hopeless = "its account needs a deposit";
+    }
+    if (cost == kEndlessCost) {
+      return fmt::format(
+          "Account {} has a budget, so its jobs need a time limit; 'drover alter --time' sets one.",
+          job_->who.account);
+    }
+    return fmt::format("It could cost {}, but the budget of account {} has only {} available{}.{}",
+                       to_string(cost), job_->who.account, to_string(counter->available()),
+                       counter->set_aside > Cost{} ? ", beside " + to_string(counter->set_aside) +
+                                                         " set aside for other jobs"
+                                                   : "",
+                       next == kNever ? "" : " A deposit begins in " + from_now(next, now_) + ".");
+  }
+
+  std::optional<std::string> why_no_pilot_takes_it() {
+    Duration longest{};
+    for (const NodeRecord& node : state_->cluster.nodes()) {
+      if (node.state == NodeState::up || !node.power.pool.empty()) {
+        const bool suits =
+            pieces_in(node.capacity, node, needs().footprint.parts.front(), false) > 0;
+        longest = suits ? std::max(longest, node.power.lifetime.value_or(kNoTimeLimit)) : longest;
+      }
+    }
+    if (longest == Duration(0) || needs().time_limit <= longest) {
+      return std::nullopt;
+    }
+    result_.hopeless = "no pilot lasts long enough";
+    return fmt::format(
+        "Only pilots could take it, and their jobs need a time limit of at most {}; 'drover alter "
+        "--time' sets one.",
+        format_duration(longest));
+  }
+
+  /// Finds a node that would suit the job once its pool has stopped it and started it again.
+  [[nodiscard]] const NodeRecord* find_node_to_restart() const {
+    const std::vector<NodeRecord>& nodes = state_->cluster.nodes();
+    const auto found = std::ranges::find_if(nodes, [&](const NodeRecord& node) {
+      return !node.power.pool.empty() && !node.drained_for &&
+             (node.power.phase == PowerPhase::stopping || node.facts.leaves_at) &&
+             pieces_in(node.capacity, node, needs().footprint.parts.front(), false) > 0;
+    });
+    return found == nodes.end() ? nullptr : &*found;
+  }
+
+  [[nodiscard]] std::string last_failure_in(const std::string& pool) const {
+    const PowerStatus* last = nullptr;
+    for (const NodeRecord& node : state_->cluster.nodes()) {
+      if (node.power.pool == pool && node.power.failures > 0 && node.is_powered_down() &&
+          (last == nullptr || last->since < node.power.since)) {
+        last = &node.power;
+      }
+    }
+    return last == nullptr ? "" : fmt::format(" The pool's last failure: {}.", last->failure);
+  }
+
+  /// Says which nodes the job waits for, if some of them are not awake.
+  [[nodiscard]] std::optional<std::string> why_asleep() const {
+    const auto slot =
+        state_->policy.pools.empty() ? std::nullopt : timeline_->earliest(query(), now_);
+    std::vector<std::string> names;
+    std::string pool;
+    for (const NodePlacement& placement : slot ? slot->placements : std::vector<NodePlacement>{}) {
+      if (const NodeRecord& node = state_->cluster.nodes()[placement.node];
+          node.is_powered_down()) {
+        names.push_back(node.name);
+        pool = node.power.pool;
+      }
+    }
+    if (names.empty()) {
+      return std::nullopt;
+    }
+    return fmt::format("It waits for {} to wake.{}", compress_hosts(names), last_failure_in(pool));
   }
 
   std::optional<std::string> why_confined() {
@@ -186,6 +292,9 @@ class Diagnoser {
     }
     if (timeline_->can_start({footprint, &access_, needs().time_limit, Duration(0)}, now_)) {
       return "It would fit now, but " + promise_in_the_way();
+    }
+    if (auto text = why_asleep()) {
+      return std::move(*text);
     }
     if (!state_->cluster.idle().can_start(query(), now_) ||
         timeline_->can_start({footprint, &everywhere, needs().time_limit, Duration(0)}, now_)) {
@@ -279,7 +388,9 @@ class Diagnoser {
       if (!could_use(node, record.capacity)) {
         ++lacking["the wrong size or kind"];
       } else if (!calendar().is_open(node, access_, now_, needs().time_limit)) {
-        ++lacking["a reservation in the way"];
+        ++lacking[record.facts.leaves_at ? "too little time left" : "a reservation in the way"];
+      } else if (!timeline_->is_open(node, access_, now_, needs().time_limit)) {
+        ++lacking["another user's job"];
       } else if (!could_use(node, available)) {
         const char* resource = part.each.memory > available.memory
                                    ? "too little memory free"
@@ -309,6 +420,7 @@ class Diagnoser {
   [[nodiscard]] bool would_start(const Needs& other) const {
     const NodeAccess access = calendar().access_of(job_->who, other);
     return !limit_in_the_way(*state_, *association_, load_of(other.footprint), LimitTier::hard) &&
+           association_->load_for(other).cost <= association_->headroom(LimitTier::hard).cost &&
            !would_take_spare_cores(other) &&
            timeline_->can_start({&other.footprint, &access, other.time_limit}, now_);
   }

@@ -23,7 +23,17 @@ Forecast::Forecast(Planner planner, Time now)
     : planner_(std::move(planner)),
       simulator_(planner_, {[this](const Decisions::Start& start) { return on_start(start); },
                             [this](const Simulator::Ending& ending) { on_end(ending); }}),
-      now_(now) {}
+      now_(now) {
+  for (const NodeRecord& node : planner_.state().cluster.nodes()) {
+    if (node.can_be_woken()) {
+      sleepers_.emplace(node.awake_at(now), node);
+    }
+  }
+}
+
+Time Forecast::next_event() {
+  return std::min(simulator_.next_event(), sleepers_.empty() ? kNever : sleepers_.begin()->first);
+}
 
 void Forecast::add_queued(Demand demand, const JobStatus& status, uint32_t weight) {
   const int64_t backlog = status.state_counts()[State::queued] - demand.starts;
@@ -58,6 +68,14 @@ void Forecast::settle_queue(Demand& demand, const std::string& other_queue) {
 }
 
 void Forecast::plan(bool is_thorough) {
+  while (!sleepers_.empty() && sleepers_.begin()->first <= now_) {
+    NodeRecord node = std::move(sleepers_.extract(sleepers_.begin()).mapped());
+    node.state = NodeState::up;
+    node.power.phase = PowerPhase::on;
+    node.facts.leaves_at =
+        node.power.lifetime ? std::optional(now_ + *node.power.lifetime) : std::nullopt;
+    planner_.update({std::move(node)}, now_);
+  }
   do {
     simulator_.plan(now_, is_thorough);
   } while (std::exchange(has_new_demand_, false));
@@ -130,7 +148,7 @@ Forecast::Start Forecast::run() {
   // A recurring reservation yields events for ever, so steps in which nothing starts are bounded
   // too.
   for (size_t idle_steps = 0; starts_awaited_ > 0;) {
-    const Time next = std::min(simulator_.next_event(), arrival_ ? arrival_->since : kNever);
+    const Time next = std::min(next_event(), arrival_ ? arrival_->since : kNever);
     if (next == kNever) {
       return {.why_unknown = "nothing in its way has a time limit"};
     }
@@ -159,11 +177,10 @@ Forecast::Start Forecast::run() {
 Forecast::PlannedStarts Forecast::starts_until(Time until, size_t most) {
   planned_starts_.emplace();
   plan(true);
-  for (size_t steps = 0;
-       starts_ < most && !planned_starts_->has_met_stand_in &&
-       steps < kMostIdleSteps + known_.size() + most && simulator_.next_event() <= until;
+  for (size_t steps = 0; starts_ < most && !planned_starts_->has_met_stand_in &&
+                         steps < kMostIdleSteps + known_.size() + most && next_event() <= until;
        ++steps) {
-    now_ = std::max(now_, simulator_.next_event());
+    now_ = std::max(now_, next_event());
     simulator_.finish(now_);
     plan(false);
   }

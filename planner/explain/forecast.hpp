@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -79,6 +80,7 @@ class Forecast {
   /// Keeps a job that has started to that start's queue. If it had to move, the rest of its array
   /// asks again there.
   void settle_queue(Demand& demand, const std::string& other_queue);
+  [[nodiscard]] Time next_event();
   void plan(bool is_thorough);
   Duration on_start(const Decisions::Start& start);
   void on_end(const Simulator::Ending& ending);
@@ -87,6 +89,8 @@ class Forecast {
   Simulator simulator_;
   Time now_;
   std::optional<Demand> arrival_;
+  /// The nodes that are asleep, by the times at which they could be up.
+  std::multimap<Time, NodeRecord> sleepers_;
   /// The jobs that may ask for another start: running jobs, which may be requeued, and arrays.
   std::unordered_map<JobNumber, Known> known_;
   JobNumber watched_{};

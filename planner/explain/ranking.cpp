@@ -27,9 +27,10 @@ uint64_t count_starts_ahead(PlannerState& state, const Demand& job) {
   const PendingQueue& pending = state.pending;
   Association& association = state.associations.of(job.who);
   const auto order_of = [&](const Candidate& one) {
-    const bool is_past_limit =
-        pending.starts(one.job) > 0 && pending.promised_starts(one.job) == 0 &&
-        !load_of(one.needs->footprint).is_within(one.association->headroom(LimitTier::soft));
+    const bool is_past_limit = pending.starts(one.job) > 0 &&
+                               pending.promised_starts(one.job) == 0 &&
+                               !one.association->load_for(*one.needs)
+                                    .is_within(one.association->headroom(LimitTier::soft));
     return Order(is_past_limit, pending.rank(one));
   };
   const auto may_swap_places = [&](const Candidate& one) {
@@ -71,7 +72,7 @@ Ranking find_ranking(Planner& planner, Time now) {
   std::vector<std::pair<Rank, RankedJob>> jobs;
   state.pending.for_each([&](const Candidate& job, uint32_t starts) {
     const bool is_within =
-        load_of(job.needs->footprint).is_within(job.association->headroom(LimitTier::hard));
+        job.association->load_for(*job.needs).is_within(job.association->headroom(LimitTier::hard));
     jobs.emplace_back(
         state.pending.rank(job),
         RankedJob{job.job, priority_of(state, job.planned_job().demand(starts)), !is_within});

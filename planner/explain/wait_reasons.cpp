@@ -46,6 +46,9 @@ class WaitReasonFinder {
  private:
   WaitReason reason_of_entry(JobNumber entry) {
     const Candidate candidate = state_->pending.candidate(entry);
+    if (waits_for_sleepers(candidate) && !obstacle_of(candidate)) {
+      return {WaitCause::nodes_asleep};
+    }
     if (state_->pending.promised_starts(entry) > 0) {
       return {lacks_licences(candidate) ? WaitCause::licences : WaitCause::resources};
     }
@@ -54,6 +57,22 @@ class WaitReasonFinder {
     }
     return {head_of(candidate.association->who->queue) == entry ? WaitCause::resources
                                                                 : WaitCause::priority};
+  }
+
+  /// The jobs of one class share their Needs, and so are judged once.
+  bool waits_for_sleepers(const Candidate& job) {
+    if (state_->policy.pools.empty()) {
+      return false;
+    }
+    const auto [known, is_new] = waits_for_sleepers_.try_emplace(job.needs);
+    if (is_new) {
+      const auto slot = state_->cluster.timeline(job.constraints->timeline_id)
+                            .earliest(query_of(job), state_->now);
+      known->second = slot && std::ranges::any_of(slot->placements, [&](const NodePlacement& one) {
+                        return state_->cluster.nodes()[one.node].is_powered_down();
+                      });
+    }
+    return known->second;
   }
 
   [[nodiscard]] WaitReason reason_outside_queue(JobNumber job) const {
@@ -99,6 +118,10 @@ class WaitReasonFinder {
         }
       }
     }
+    if (job.association->load_for(*job.needs).cost >
+        job.association->headroom(LimitTier::hard).cost) {
+      return WaitReason{WaitCause::budget};
+    }
     if (lacks_licences(job)) {
       return WaitReason{WaitCause::licences};
     }
@@ -141,6 +164,7 @@ class WaitReasonFinder {
   std::unordered_set<JobNumber> awaiting_victims_;
   std::vector<const LimitCounter*> with_backlog_;
   std::unordered_map<const Needs*, std::optional<WaitReason>> obstacles_;
+  std::unordered_map<const Needs*, bool> waits_for_sleepers_;
   std::map<std::string, JobNumber> heads_;
 };
 

@@ -73,7 +73,8 @@ void DecisionApplier::order(const Run& run, PreemptionRequest preemption) {
 void DecisionApplier::start_pending(PlannedJob job, StartPlan start_plan,
                                     std::optional<Time> promised) {
   state_->take_start(job.job);
-  const bool may_open_chain = state_->chains.has_room() && !state_->pending.is_empty() &&
+  const bool may_open_chain = state_->chains.has_room() && job.association->budget == nullptr &&
+                              !state_->pending.is_empty() &&
                               state_->chains.depth_for(job, state_->now) > 0;
   start_job(std::move(job), std::move(start_plan), promised, may_open_chain);
 }

@@ -27,6 +27,17 @@ MinimumFitQuery minimum_query_of(const MinimumNeeds& least, const std::optional<
            least.time_limit, assumed_length}};
 }
 
+/// Only a placement tells how many nodes a job takes, and how much of them.
+bool is_within_limits(const PlannedJob& job, const std::vector<NodePlacement>& placements) {
+  if (placements.size() == 1 && !job.needs.footprint.is_exclusive) {
+    return true;
+  }
+  const Load load = job.association->with_cost(load_of(placements), job.needs);
+  const Load headroom = job.association->headroom(LimitTier::hard);
+  return load.cost <= headroom.cost &&
+         load[LimitedResource::nodes] <= headroom[LimitedResource::nodes];
+}
+
 }  // namespace
 
 Decisions Pass::run() && {
@@ -35,6 +46,7 @@ Decisions Pass::run() && {
   state.withdraw_if([](const Promise& promise) { return !promise.is_persistent; });
   previous_promises_ = std::exchange(state.previous_promises, {});
   state.pending.set_time(state.now);
+  decisions_.wake = state.associations.advance_budgets(state.now);
   applier_.enforce_reservations();
   applier_.start_awaiting();
   applier_.cancel_stalled_starts();
@@ -102,7 +114,10 @@ void Pass::start_due_promises() {
       auto elsewhere = state.cluster.timeline().place_now(holder.query(), state.now);
       start_plan = elsewhere ? StartPlan{std::move(*elsewhere)} : std::move(start_plan);
     }
-    if (start_plan) {
+    // A deposit may have run out since the promise was made.
+    if (start_plan && is_within_limits(holder, start_plan->placements) &&
+        holder.association->load_for(holder.needs).cost <=
+            holder.association->headroom(LimitTier::hard).cost) {
       applier_.start_pending(holder, std::move(*start_plan), due.first_start);
     }
   }
@@ -177,7 +192,7 @@ Pass::Next Pass::promise(const Pick& head, LimitTier tier) {
   if (discipline == Discipline::fcfs && !is_thorough_ && state.runs.extending().empty()) {
     return otherwise;
   }
-  if (state.is_promised_elsewhere(head.job.job)) {
+  if (state.is_promised_elsewhere(head.job.job) || std::ranges::count(stuck_, head.job.job) > 0) {
     stuck_.push_back(head.job.job);
     return Next::head;
   }
@@ -198,7 +213,8 @@ Pass::Next Pass::promise(const Pick& head, LimitTier tier) {
   if (std::max(made.first_start, slot->start) <= state.now && !state.runs.extending().empty()) {
     if (auto start_plan = VictimSelector(state.cluster, state.runs, made.holder, true, state.now)
                               .select(timeline.search_at(query, state.now));
-        start_plan && timeline.has_licences_at(query, state.now)) {
+        start_plan && timeline.has_licences_at(query, state.now) &&
+        is_within_limits(made.holder, start_plan->placements)) {
       commit_pick(head);
       applier_.start_pending(std::move(made.holder), std::move(*start_plan), made.first_start);
       return Next::head;
@@ -276,6 +292,10 @@ bool Pass::try_in_its_queue(const Pick& pick) {
                         ? StartPlan{std::move(*placements)}
                         : VictimSelector(state.cluster, state.runs, planned_job, false, state.now)
                               .select(own.search_now(query, state.now));
+  if (start_plan && !is_within_limits(planned_job, start_plan->placements)) {
+    stuck_.push_back(pick.job.job);
+    return false;
+  }
   if (start_plan) {
     const std::optional<Time> promised = first_promise(pick.ranked);
     commit_pick(pick);
@@ -385,7 +405,7 @@ PendingQueue::Filter Pass::may_be_promised(LimitTier tier) const {
           },
           [this, must_have_licences, tier](const Candidate& job) {
             FitQuery query = query_of(job);
-            if (state_->is_promised_elsewhere(job.job)) {
+            if (state_->is_promised_elsewhere(job.job) || std::ranges::count(stuck_, job.job) > 0) {
               return fits_now(tier).passes(job);
             }
             query.assumed_length = query.time_limit;

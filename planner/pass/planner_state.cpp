@@ -58,6 +58,10 @@ void PlannerState::dequeue(JobNumber job) {
 
 void PlannerState::set_demand(Demand demand) {
   const JobNumber job = demand.job;
+  cluster.prepare_for(demand.needs.footprint);
+  for (const DemandElsewhere& other : demand.elsewhere) {
+    cluster.prepare_for(other.needs.footprint);
+  }
   end_choice(job);
   if (demand.starts > 0 && !demand.elsewhere.empty()) {
     choosing[job] = demand;
@@ -158,6 +162,9 @@ void PlannerState::cancel_start(const Run& run) {
 }
 
 void PlannerState::end_run(const Run& run) {
+  if (BudgetCounter* budget = run.holder.association->budget) {
+    budget->unsettled = std::min(budget->unsettled + run.set_aside, kEndlessCost);
+  }
   if (run.followers.empty()) {
     runs.remove(run, now);
     return;
@@ -182,7 +189,7 @@ void PlannerState::apply_claim(const Promise& promise, int64_t times) {
   const Window window{promise.undated_claim_from.value_or(promise.slot.start),
                       end_of(promise.slot.start, holder.needs.time_limit)};
   cluster.claim(window, promise.slot.placements, holder.needs.footprint.licences, holder, times);
-  Associations::count(*holder.association, load_of(holder.needs.footprint), times);
+  Associations::count(*holder.association, holder.association->load_for(holder.needs), times);
 }
 
 void PlannerState::promise(Promise made) {

@@ -34,8 +34,15 @@ bool Run::is_making_way(Time now) const {
 }
 
 Load Run::load() const {
+  Load load = load_of(placements);
+  load.cost = set_aside;
+  return load;
+}
+
+Load load_of(const std::vector<NodePlacement>& placements) {
   Load load;
   load[LimitedResource::jobs] = 1;
+  load[LimitedResource::nodes] = placements.size();
   for (const NodePlacement& placement : placements) {
     load.add(placement.resources);
   }
@@ -57,6 +64,12 @@ void RunTable::count(const Run& run, const Load& load, int64_t times, Time now) 
 }
 
 void RunTable::apply(Run& run, int64_t times, Time now) {
+  if (const Association& association = *run.holder.association;
+      times > 0 && association.budget != nullptr) {
+    // A job that began before its account had a budget may have no limit, and so no greatest cost.
+    const Cost cost = association.with_cost(load_of(run.placements), run.holder.needs).cost;
+    run.set_aside = std::max(run.set_aside, cost == kEndlessCost ? Cost{} : cost);
+  }
   cluster_->claim({Time::min(), run.end}, run.placements, run.holder.needs.footprint.licences,
                   run.holder, times);
   count(run, run.load(), times, now);
@@ -100,6 +113,7 @@ void RunTable::vacate(Run& run, size_t node, Time now) {
   }
   Load load;
   load.add(placement->resources);
+  load[LimitedResource::nodes] = 1;
   cluster_->claim({Time::min(), run.end}, {*placement}, {}, run.holder, -1);
   count(run, load, -1, now);
   std::erase(by_node_[node], &run);

@@ -44,12 +44,15 @@ struct Run {
   bool moves_job = false;  ///< It is in another queue than the one that its job was waiting in.
   std::optional<AllocationId> chain;  ///< See ChainTable.
   std::vector<Follower> followers;
+  Cost set_aside;  ///< Its greatest cost. None of it is freed before the whole run ends.
 
   [[nodiscard]] bool is_suspended() const;
   /// Whether it is about to give up its cores, because it was ordered to or its time is up.
   [[nodiscard]] bool is_making_way(Time now) const;
   [[nodiscard]] Load load() const;
 };
+
+Load load_of(const std::vector<NodePlacement>& placements);
 
 /// When a job's claim on the timeline ends. With no time limit, that is kFarOff.
 Time claim_end(Time start, Duration time_limit);

@@ -1,6 +1,7 @@
 #include "planner/policy/associations.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace drover {
@@ -8,6 +9,7 @@ namespace drover {
 Load Association::headroom(LimitTier tier) const {
   Load left;
   left.amounts.fill(Limit::kNone);
+  left.cost = budget == nullptr ? kEndlessCost : budget->available();
   for (const LimitCounter* counter : counters) {
     for (const LimitedResource resource : kLimitedResources) {
       const uint64_t limit = counter->limit(resource, tier);
@@ -15,6 +17,32 @@ Load Association::headroom(LimitTier tier) const {
     }
   }
   return left;
+}
+
+Load Association::with_cost(Load load, const Needs& needs) const {
+  if (budget != nullptr) {
+    const bool may_overrun =
+        needs.may_extend && queue != nullptr && needs.time_limit != kNoTimeLimit;
+    load.cost = prices.cost_of(
+        load[LimitedResource::cores], {load[LimitedResource::memory]}, load[LimitedResource::gpus],
+        may_overrun ? queue->longest_time(needs.time_limit) : needs.time_limit);
+  }
+  return load;
+}
+
+void Associations::set_budget(Budget budget, Time now) {
+  BudgetCounter& counter = budgets_[budget.account];
+  counter.balance = budget.balance(now);
+  counter.budget = std::move(budget);
+}
+
+Time Associations::advance_budgets(Time now) {
+  Time next = kNever;
+  for (BudgetCounter& counter : budgets_ | std::views::values) {
+    counter.balance = counter.budget.balance(now);
+    next = std::min(next, counter.budget.next_deposit(now));
+  }
+  return next;
 }
 
 Association& Associations::of(const Credentials& who) {
@@ -25,6 +53,11 @@ Association& Associations::of(const Credentials& who) {
   }
   association = {
       .who = &found->first, .number = associations_.size() - 1, .share = &fairshare_.leaf_of(who)};
+  if (policy_->has_budget(who.account)) {
+    association.budget = &budgets_[who.account];
+    association.prices = policy_->prices_in(who.queue);
+    association.queue = policy_->queue(who.queue);
+  }
   for (const Credential kind : kCredentials) {
     association.credential_points += policy_->weights.credentials.at(value_of(kind)) *
                                      policy_->job_policy(kind, who.of(kind)).priority;
@@ -42,6 +75,9 @@ Association& Associations::of(const Credentials& who) {
 }
 
 void Associations::count(const Association& association, const Load& load, int64_t times) {
+  if (association.budget != nullptr) {
+    association.budget->set_aside += {times * load.cost.core_milliseconds};
+  }
   for (LimitCounter* counter : association.counters) {
     for (const LimitedResource resource : kLimitedResources) {
       counter->load[resource] += static_cast<uint64_t>(times) * load[resource];

@@ -7,14 +7,11 @@
 
 #include "core/model/policy/demand.hpp"
 #include "core/model/policy/policy.hpp"
+#include "planner/policy/budget_counter.hpp"
 #include "planner/policy/fairshare.hpp"
 #include "planner/policy/flat_targets.hpp"
 
 namespace drover {
-
-/// A pass first schedules the jobs that are within their soft limits. What they leave goes to jobs
-/// that are only within their hard limits.
-enum class LimitTier : uint8_t { soft, hard };
 
 /// What is counted against one rule's limits.
 struct LimitCounter {
@@ -25,7 +22,7 @@ struct LimitCounter {
   std::map<JobNumber, Demand> backlog;
 
   [[nodiscard]] uint64_t limit(LimitedResource resource, LimitTier tier) const {
-    return tier == LimitTier::soft ? (*rule.limits)[resource].soft : (*rule.limits)[resource].hard;
+    return rule.limits->bound(resource, tier);
   }
   [[nodiscard]] bool may_have_backlog() const {
     return rule.limits->queued.soft < rule.limits->queued.hard;
@@ -44,7 +41,15 @@ struct Association {
   /// The time up to which the saved usage record counts.
   Time recorded = Time::min();
   bool is_unsaved = false;
+  BudgetCounter* budget = nullptr;  ///< It is null unless the account has one.
+  Prices prices;
+  const QueueConfig* queue = nullptr;
 
+  /// Adds the greatest cost of a job with these needs to a load.
+  [[nodiscard]] Load with_cost(Load load, const Needs& needs) const;
+  [[nodiscard]] Load load_for(const Needs& needs) const {
+    return with_cost(load_of(needs.footprint), needs);
+  }
   /// How much more its jobs may hold before they reach a limit of this tier.
   [[nodiscard]] Load headroom(LimitTier tier) const;
 };
@@ -72,6 +77,12 @@ class Associations {
   /// Takes back what a job was charged between its end and the time when the planner heard of it.
   void refund(Association& association, const Load& load, Time ended, Time now);
 
+  /// Replaces the copy of an account's budget.
+  void set_budget(Budget budget, Time now);
+  /// Brings the balances up to date, and returns when a deposit next begins.
+  Time advance_budgets(Time now);
+  std::map<std::string, BudgetCounter>& budgets() { return budgets_; }
+
   [[nodiscard]] double fairshare_points(const Association& association, Time now) const;
   [[nodiscard]] const Fairshare& fairshare() const { return fairshare_; }
   [[nodiscard]] const FlatTargets& targets() const { return targets_; }
@@ -92,6 +103,7 @@ class Associations {
   FlatTargets targets_;
   std::map<Credentials, Association> associations_;
   std::map<std::tuple<Credential, std::string, std::string>, LimitCounter> counters_;
+  std::map<std::string, BudgetCounter> budgets_;
   std::vector<Association*> unsaved_;
   /// Empty records for usage that has decayed to nothing. Saving one erases the stored record.
   std::vector<UsageRecord> faded_;

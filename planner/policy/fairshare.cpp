@@ -95,7 +95,7 @@ double Fairshare::charge_for(const Load& load) const {
           ? amount(LimitedResource::memory) / static_cast<double>(rules.memory_per_core->count)
           : 0;
   return std::max(amount(LimitedResource::cores), memory) +
-         (amount(LimitedResource::gpus) * rules.cores_per_gpu);
+         (amount(LimitedResource::gpus) / kWholeGpu * rules.cores_per_gpu);
 }
 
 double Fairshare::part_used(const Branch& branch, Time now) const {

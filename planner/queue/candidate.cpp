@@ -46,6 +46,7 @@ void MinimumNeeds::merge(const MinimumNeeds& other) {
   on_node = least_of(on_node, other.on_node);
   nodes = std::min(nodes, other.nodes);
   std::ranges::transform(load.amounts, other.load.amounts, load.amounts.begin(), std::ranges::min);
+  load.cost = std::min(load.cost, other.load.cost);
   std::ranges::transform(named, other.named, named.begin(), std::ranges::min);
   time_limit = std::min(time_limit, other.time_limit);
   guess = std::min(guess, other.guess);

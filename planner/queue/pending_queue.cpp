@@ -179,9 +179,9 @@ void PendingQueue::refresh(ClassTree::Branch& branch) {
     const Part& first = needs.footprint.parts.at(0);
     summary = {.own_priority = needs.own_priority,
                .least = {to_coarse(first.each, needs.footprint.is_exclusive),
-                         first.may_share_node ? 1 : first.count, load_of(needs.footprint),
-                         needs.time_limit, job_class.guess, job_class.constraints, false,
-                         named_amounts_of(needs.footprint)},
+                         first.may_share_node ? 1 : first.count,
+                         job_class.association->load_for(needs), needs.time_limit, job_class.guess,
+                         job_class.constraints, false, named_amounts_of(needs.footprint)},
                .inputs = candidate_of(job_class, *job_class.eligible.begin()).inputs};
   }
   if (summary.least != job_class.by_size->own) {

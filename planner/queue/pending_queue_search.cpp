@@ -168,7 +168,7 @@ bool PendingQueue::passes(JobNumber job, const Filter& filter) const {
     return false;
   }
   const JobClass& job_class = found->second.job_class->item;
-  return load_of(job_class.needs.footprint)
+  return job_class.association->load_for(job_class.needs)
              .is_within(job_class.association->headroom(filter.tier)) &&
          filter.passes(candidate(job));
 }

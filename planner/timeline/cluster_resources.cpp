@@ -3,14 +3,15 @@
 #include <algorithm>
 
 #include "core/base/assert.hpp"
+#include "core/model/common/gpu_shares.hpp"
 
 namespace drover {
 
 ClusterResources::ClusterResources(const Policy& policy, std::vector<Reservation> reservations)
     : policy_(&policy),
-      calendar_(std::move(reservations)),
+      calendar_(std::move(reservations), policy.has_single_user_nodes),
       preemptors_(policy.sections),
-      idle_(policy, nodes_, calendar_) {
+      idle_(policy, nodes_, calendar_, Timeline::Sleepers::at_once) {
   for (const QueueConfig& queue : policy.queues) {
     preemptors_.push_back({Credential::queue, queue.name, queue.job_policy});
   }
@@ -39,14 +40,40 @@ size_t ClusterResources::node_named(const std::string& name) {
 
 size_t ClusterResources::update(const NodeAvailability& availability) {
   const size_t node = node_named(availability.node.name);
-  nodes_[node] = availability.node;
+  nodes_[node] = with_gpu_bins(availability.node);
   incarnations_[node] = availability.incarnation;
   calendar_.set_node(node, nodes_[node]);
   touch(node);
   return node;
 }
 
+NodeRecord ClusterResources::with_gpu_bins(NodeRecord node) const {
+  if (has_gpu_bins_ && node.facts.revision > 0) {
+    add_gpu_bins(node.capacity);
+  }
+  return node;
+}
+
+void ClusterResources::give_gpu_bins() {
+  has_gpu_bins_ = true;
+  for (size_t node = 0; node < nodes_.size(); ++node) {
+    nodes_[node] = with_gpu_bins(std::move(nodes_[node]));
+    touch(node);
+  }
+}
+
+void ClusterResources::prepare_for(const Footprint& job) {
+  if (!has_gpu_bins_ && std::ranges::any_of(job.parts, [](const Part& part) {
+        return part.each.others.of(kGpuShare) > 0;
+      })) {
+    give_gpu_bins();
+  }
+}
+
 void ClusterResources::advance(Time now) {
+  for (Timeline& timeline : timelines_) {
+    timeline.set_time(now);
+  }
   for (const size_t node : calendar_.advance(now)) {
     touch(node);
   }
@@ -55,6 +82,9 @@ void ClusterResources::advance(Time now) {
 void ClusterResources::claim(Window window, const std::vector<NodePlacement>& placements,
                              const NamedAmounts& licences, const PlannedJob& holder,
                              int64_t times) {
+  if (policy_->has_single_user_nodes) {
+    timeline().add_sole_user(window, placements, holder.association->who->user, times);
+  }
   for (uint32_t timeline_id = 0; timeline_id < timelines_.size(); ++timeline_id) {
     const std::optional<Preemption> how = preemption(TimelineId{timeline_id}, holder);
     if (!how) {
@@ -111,7 +141,7 @@ std::optional<Preemption> ClusterResources::preemption(TimelineId timeline_id,
 bool ClusterResources::is_open(const std::vector<NodePlacement>& placements,
                                const NodeAccess& access, Time from, Duration length) const {
   return std::ranges::all_of(placements, [&](const NodePlacement& placement) {
-    return calendar_.is_open(placement.node, access, from, length);
+    return timelines_.front().is_open(placement.node, access, from, length);
   });
 }
 

@@ -50,6 +50,13 @@ class ClusterResources {
   /// Returns the node's index. An unknown node is added, and is down until it is updated.
   size_t node_named(const std::string& name);
   void advance(Time now);
+  /// Call it for each job before it is planned. The bins for shared GPUs make every placement of a
+  /// GPU job slower, so nodes get them only once some job needs them.
+  void prepare_for(const Footprint& job);
+  /// Returns the node as update() would keep it.
+  [[nodiscard]] NodeRecord with_gpu_bins(NodeRecord node) const;
+  [[nodiscard]] bool has_gpu_bins() const { return has_gpu_bins_; }
+  void give_gpu_bins();
 
   /// Adds a claim to every timeline that should have it if `times` is 1, or removes it if -1.
   void claim(Window window, const std::vector<NodePlacement>& placements,
@@ -67,7 +74,8 @@ class ClusterResources {
     return timelines_.at(value_of(timeline_id));
   }
   std::deque<Timeline>& timelines() { return timelines_; }
-  /// A timeline with no claims, which tells whether a job could start if nothing were running.
+  /// A timeline with no claims, which tells whether a job could start if nothing were running, and
+  /// every node were awake.
   Timeline& idle() { return idle_; }
 
   [[nodiscard]] const ReservationCalendar& calendar() const { return calendar_; }
@@ -87,6 +95,7 @@ class ClusterResources {
   std::vector<Section> preemptors_;  ///< The queue or QOS of each timeline after the main one.
   std::deque<Timeline> timelines_;
   Timeline idle_;
+  bool has_gpu_bins_ = false;
 };
 
 }  // namespace drover

@@ -8,8 +8,11 @@
 
 namespace drover {
 
-ReservationCalendar::ReservationCalendar(std::vector<Reservation> reservations)
-    : reservations_(std::move(reservations)), windows_(reservations_.size()) {}
+ReservationCalendar::ReservationCalendar(std::vector<Reservation> reservations,
+                                         bool has_single_user_nodes)
+    : reservations_(std::move(reservations)),
+      has_single_user_nodes_(has_single_user_nodes),
+      windows_(reservations_.size()) {}
 
 void ReservationCalendar::set_node(size_t node, const NodeRecord& record) {
   by_node_.resize(std::max(by_node_.size(), node + 1));
@@ -19,6 +22,10 @@ void ReservationCalendar::set_node(size_t node, const NodeRecord& record) {
       by_node_[node].push_back(i);
     }
   }
+  stay_by_node_.resize(by_node_.size());
+  stay_by_node_[node] = record.is_powered_down()
+                            ? Stay{.length = record.power.lifetime.value_or(kNoTimeLimit)}
+                            : Stay{.until = record.facts.leaves_at.value_or(kNever)};
   missing_users_by_node_.resize(by_node_.size());
   missing_users_by_node_[node].clear();
   for (const MissingAccount& missing : record.missing_accounts) {
@@ -74,6 +81,9 @@ std::optional<Window> ReservationCalendar::window(size_t reservation, Time from)
 NodeAccess ReservationCalendar::access_of(const Credentials& who, const Needs& needs) const {
   NodeAccess access{.makes_way = !reservations_.empty() && needs.time_limit == kNoTimeLimit &&
                                  needs.is_rerunnable};
+  if (has_single_user_nodes_) {
+    access.sole_user = who.user;
+  }
   if (const auto user = missing_users_.find(who.user); user != missing_users_.end()) {
     access.user = user->second;
   }
@@ -110,6 +120,9 @@ Time ReservationCalendar::first_open(size_t node, const NodeAccess& access, Time
   }
   while (from < before) {
     const Time end = end_of(from, length);
+    if (end > stay_by_node_[node].until || length > stay_by_node_[node].length) {
+      break;
+    }
     const Window own = access.confined_to
                            ? window(*access.confined_to, from).value_or(Window{kNever, kNever})
                            : Window{from, kNever};

@@ -27,6 +27,8 @@ struct NodeAccess {
   bool makes_way = false;
   /// The calendar's number for the job's owner, if some node lacks that account.
   std::optional<uint32_t> user;
+  /// The job's owner, if a node may run the jobs of only one user at a time.
+  std::string sole_user;
   auto operator<=>(const NodeAccess&) const = default;
 
   /// For how long from its start a job of that length must be clear of reservations.
@@ -38,7 +40,8 @@ struct NodeAccess {
 /// When each reservation is in force, and on which nodes.
 class ReservationCalendar {
  public:
-  explicit ReservationCalendar(std::vector<Reservation> reservations);
+  explicit ReservationCalendar(std::vector<Reservation> reservations,
+                               bool has_single_user_nodes = false);
 
   /// Records a node that is new or has changed.
   void set_node(size_t node, const NodeRecord& record);
@@ -69,7 +72,15 @@ class ReservationCalendar {
   [[nodiscard]] std::optional<Window> window(size_t reservation, Time from) const;
 
  private:
+  /// How long a pilot stays: until a time if it is there, or else for a length of time.
+  struct Stay {
+    Time until = kNever;
+    Duration length = kNoTimeLimit;
+  };
+
   std::vector<Reservation> reservations_;
+  bool has_single_user_nodes_;
+  std::vector<Stay> stay_by_node_;
   std::vector<std::vector<Window>> windows_;
   std::vector<std::vector<uint32_t>> by_node_;
   std::map<std::string, uint32_t> missing_users_;

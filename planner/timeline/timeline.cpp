@@ -20,8 +20,8 @@ void Timeline::FreeSummary::merge(const FreeSummary& other) {
 }
 
 Timeline::Timeline(const Policy& policy, const std::vector<NodeRecord>& nodes,
-                   const ReservationCalendar& calendar)
-    : policy_(&policy), nodes_(&nodes), calendar_(&calendar) {
+                   const ReservationCalendar& calendar, Sleepers sleepers)
+    : policy_(&policy), nodes_(&nodes), calendar_(&calendar), sleepers_(sleepers) {
   for (size_t node = 0; node < nodes.size(); ++node) {
     touch(node);
   }
@@ -30,6 +30,7 @@ Timeline::Timeline(const Policy& policy, const std::vector<NodeRecord>& nodes,
 void Timeline::touch(size_t node) {
   if (node >= profiles_.size()) {
     profiles_.resize(node + 1);
+    sole_uses_.resize(node + 1);
     branch_by_node_.resize(node + 1);
     is_stale_.resize(node + 1);
   }
@@ -53,14 +54,49 @@ void Timeline::add(Window window, const std::vector<NodePlacement>& placements,
   }
 }
 
+void Timeline::add_sole_user(Window window, const std::vector<NodePlacement>& placements,
+                             const std::string& user, int64_t times) {
+  const auto is_this = [&](const SoleUse& use) {
+    return use.user == user && use.window.start == window.start && use.window.end == window.end;
+  };
+  for (const NodePlacement& placement : placements) {
+    std::vector<SoleUse>& uses = sole_uses_[placement.node];
+    if (times > 0) {
+      uses.push_back({window, user});
+    } else {
+      uses.erase(std::ranges::find_if(uses, is_this));
+    }
+  }
+}
+
+Time Timeline::first_open(size_t node, const NodeAccess& access, Time from, Duration length,
+                          Time before) const {
+  from = must_wake(node) ? std::max(from, (*nodes_)[node].awake_at(now_)) : from;
+  for (Time tried = Time::min(); tried != from && from < before;) {
+    tried = from = calendar_->first_open(node, access, from, length, before);
+    for (const auto& [window, user] : sole_uses_[node]) {
+      // A job that is past its limit is still there.
+      const Time end = std::max(window.end, now_ + Duration(1));
+      if (from < before && user != access.sole_user && from < end &&
+          window.start < end_of(from, length)) {
+        from = end;
+      }
+    }
+  }
+  return std::min(from, before);
+}
+
 const Resources& Timeline::capacity(size_t node) const {
   static const Resources kNothing;
   const NodeRecord& record = (*nodes_)[node];
-  return record.state == NodeState::up ? record.capacity : kNothing;
+  return record.state == NodeState::up || record.can_be_woken() ? record.capacity : kNothing;
 }
 
 Resources Timeline::free_now(size_t node, Time now, Duration length) const {
   const ResourceProfile& profile = profiles_[node];
+  if (must_wake(node)) {
+    return {};
+  }
   return capacity(node).less(most_of(profile.held(), profile.peak({now, end_of(now, length)})));
 }
 
@@ -92,7 +128,7 @@ Timeline::PlacementKey Timeline::placement_key_of(size_t node, const Resources& 
 void Timeline::refresh_free_node(size_t node, Time now) {
   const ResourceProfile& profile = profiles_[node];
   const Resources& all = capacity(node);
-  const Resources free = all.less(profile.held());
+  const Resources free = must_wake(node) ? Resources{} : all.less(profile.held());
   FreeNodeIndex::Branch*& branch = branch_by_node_[node];
   PlacementKey key = placement_key_of(node, free);
   if (branch != nullptr && (free.cores == 0 || branch->item != key)) {
@@ -147,7 +183,7 @@ CandidateSearch Timeline::search_now(const FitQuery& query, Time now) {
   return [this, &query, now](const Part& part, const std::function<bool(CandidateNode)>& show) {
     scan_free_nodes(to_coarse(part.each, query.footprint->is_exclusive), query, now,
                     [&](size_t node) {
-                      return !calendar_->is_open(node, *query.access, now, query.time_limit) ||
+                      return !is_open(node, *query.access, now, query.time_limit) ||
                              show({node, free_now(node, now, query.assumed_length)});
                     });
   };
@@ -176,7 +212,7 @@ bool Timeline::may_start(const MinimumFitQuery& least, Time now) {
   const auto suits = [&](size_t node) {
     const Part& part = sample.footprint->parts.front();
     return has_properties((*nodes_)[node], part.properties) &&
-           calendar_->is_open(node, *sample.access, now, sample.time_limit) &&
+           is_open(node, *sample.access, now, sample.time_limit) &&
            (part.each.others.amounts.empty() ||
             part.each.others.fits_in(free_now(node, now, sample.assumed_length).others));
   };

@@ -46,9 +46,24 @@ struct TimeSlot {
 /// only marks a node as stale, and the indexes are updated when they are next searched.
 class Timeline {
  public:
+  /// When a node that is asleep can be used.
+  enum class Sleepers : uint8_t { once_woken, at_once };
+
   /// All the arguments must outlive the timeline.
   Timeline(const Policy& policy, const std::vector<NodeRecord>& nodes,
-           const ReservationCalendar& calendar);
+           const ReservationCalendar& calendar, Sleepers sleepers = Sleepers::once_woken);
+
+  void set_time(Time now) { now_ = now; }
+  /// Adds a claim's owner to its nodes if `times` is 1, or removes it if -1.
+  void add_sole_user(Window window, const std::vector<NodePlacement>& placements,
+                     const std::string& user, int64_t times);
+  /// Like the calendar's, but it also minds nodes that are asleep or have another user's job.
+  [[nodiscard]] Time first_open(size_t node, const NodeAccess& access, Time from, Duration length,
+                                Time before) const;
+  [[nodiscard]] bool is_open(size_t node, const NodeAccess& access, Time from,
+                             Duration length) const {
+    return first_open(node, access, from, length, from + Duration(1)) == from;
+  }
 
   /// Call when a node is new, or its record or its reservations have changed.
   void touch(size_t node);
@@ -115,6 +130,14 @@ class Timeline {
   /// Finds the earliest start of one part of a job.
   class Sweep;
 
+  struct SoleUse {
+    Window window;
+    std::string user;
+  };
+
+  [[nodiscard]] bool must_wake(size_t node) const {
+    return sleepers_ == Sleepers::once_woken && (*nodes_)[node].is_powered_down();
+  }
   void refresh_free_nodes(Time now);
   void refresh_free_node(size_t node, Time now);
   [[nodiscard]] PlacementKey placement_key_of(size_t node, const Resources& free) const;
@@ -134,6 +157,9 @@ class Timeline {
   const Policy* policy_;
   const std::vector<NodeRecord>* nodes_;
   const ReservationCalendar* calendar_;
+  Sleepers sleepers_;
+  Time now_;
+  std::vector<std::vector<SoleUse>> sole_uses_;
   std::vector<ResourceProfile> profiles_;
   ResourceProfile licences_;
   FreeNodeIndex free_nodes_;  ///< Holds only the nodes that have a free core.

@@ -4,6 +4,7 @@
 #include <queue>
 
 #include "core/base/assert.hpp"
+#include "core/model/common/gpu_shares.hpp"
 #include "planner/timeline/timeline.hpp"
 
 namespace drover {
@@ -106,8 +107,26 @@ class Timeline::Sweep {
     seen.counted = time;
     pieces_ += seen.pieces;
     if (seen.pieces == 0 || (part_->may_share_node && seen.pieces < part_->count)) {
-      await_more(node, time + Duration(1));
+      await_more(node, next_try(node, time));
     }
+  }
+
+  /// Where jobs share GPUs, the amounts can fit while the job does not. That stays so until they
+  /// change.
+  [[nodiscard]] Time next_try(size_t node, Time time) const {
+    if (part_->each.others.amounts.empty() ||
+        bin_in((*timeline_->nodes_)[node].capacity.others) == nullptr ||
+        !timeline_->is_open(node, *query_->access, time, query_->time_limit)) {
+      return time + Duration(1);
+    }
+    const ResourceProfile& profile = timeline_->profiles_[node];
+    Time next = kNever;
+    for (const UsageCurve* curve :
+         {&profile.cores(), &profile.memory(), &profile.other(kGpus), &profile.other(kGpuShare)}) {
+      const auto step = std::ranges::upper_bound(curve->steps(), time, {}, &UsageCurve::Step::from);
+      next = step == curve->steps().end() ? next : std::min(next, step->from);
+    }
+    return next;
   }
 
   /// Schedules a visit to the node for the first time at which it can take one more piece.
@@ -126,8 +145,7 @@ class Timeline::Sweep {
     for (Time tried = Time::min(); tried != from && from < before_;) {
       tried =
           timeline_->profiles_[node].first_fit(wanted, capacity, from, query_->time_limit, before_);
-      from = timeline_->calendar_->first_open(node, *query_->access, tried, query_->time_limit,
-                                              before_);
+      from = timeline_->first_open(node, *query_->access, tried, query_->time_limit, before_);
     }
     seen.due = from;
     if (from < before_) {
@@ -209,7 +227,7 @@ Time Timeline::soonest(size_t branch, const CoarseResources& wanted) const {
 }
 
 Resources Timeline::free_at(size_t node, const FitQuery& query, Time start) const {
-  if (!calendar_->is_open(node, *query.access, start, query.time_limit)) {
+  if (!is_open(node, *query.access, start, query.time_limit)) {
     return {};
   }
   return capacity(node).less(profiles_[node].peak({start, end_of(start, query.time_limit)}));

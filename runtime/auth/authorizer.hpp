@@ -28,6 +28,10 @@ class Authorizer {
 
   void set_staff(Staff staff);
   void on_occupancy(const NodeOccupancy& occupancy);
+  [[nodiscard]] bool has_jobs_on(const std::string& node) const {
+    const auto next = occupancies_.lower_bound({node, "", JobId{}});
+    return next != occupancies_.end() && std::get<0>(*next) == node;
+  }
   TokenCache& tokens() { return tokens_; }
   GroupCache& groups() { return groups_; }
 

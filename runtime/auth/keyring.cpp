@@ -3,20 +3,40 @@
 #include <algorithm>
 
 #include "config/host_settings.hpp"
+#include "core/base/host_ranges.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
+#include "core/model/common/constraint.hpp"
 #include "transport/curve_keys.hpp"
 
 namespace drover {
 namespace {
 
+bool is_named_in(std::string_view list, std::string_view host) {
+  return std::ranges::any_of(split_outside_brackets(list), [&](std::string_view term) {
+    return is_pattern(term) ? fits_pattern(host, term) : host == term;
+  });
+}
+
 Result<> invite(KeyList& keys, Invitation invitation, Duration lifetime, Time now) {
+  const std::string& nodes = invitation.nodes;
+  const Duration longest =
+      nodes.empty() ? limits::kInvitationLifetime : limits::kStandingInvitationLifetime;
   if (!is_key(invitation.key) || invitation.uses == 0 || lifetime <= Duration(0) ||
-      lifetime > limits::kInvitationLifetime) {
+      lifetime > longest) {
     return fail(Fault::invalid, "a token needs at least one use, and may last up to {}",
-                format_duration(limits::kInvitationLifetime));
+                format_duration(longest));
   }
+  if (!nodes.empty() && (invitation.role != HostRole::node || nodes.size() > limits::kNote.count)) {
+    return fail(Fault::invalid,
+                "a token for named nodes has the role node, and a list of up to {} bytes",
+                limits::kNote.count);
+  }
+  // A token for one start of a node makes that for the start before useless.
+  std::erase_if(keys.invitations, [&](const Invitation& one) {
+    return !nodes.empty() && one.nodes == nodes && one.uses == 1 && invitation.uses == 1;
+  });
   const bool is_for_user = invitation.role == HostRole::user;
   if (is_for_user == invitation.holder.user.empty() || (is_for_user && invitation.runs_jobs)) {
     return fail(Fault::invalid, "a user's key is issued with --user NAME, and runs no jobs");
@@ -34,11 +54,13 @@ Result<> invite(KeyList& keys, Invitation invitation, Duration lifetime, Time no
 }
 
 Result<> revoke(KeyList& keys, const std::string& name, const Caller& caller) {
-  if (name == caller.host) {
-    return fail(Fault::wrong_state, "you are on {}; revoke it from another admin host", name);
+  if (is_named_in(name, caller.host)) {
+    return fail(Fault::wrong_state, "you are on {}; revoke it from another admin host",
+                caller.host);
   }
   const size_t revoked =
-      std::erase_if(keys.hosts, [&](const HostKeys& host) { return host.name == name; }) +
+      std::erase_if(keys.hosts,
+                    [&](const HostKeys& host) { return is_named_in(name, host.name); }) +
       std::erase_if(keys.invitations,
                     [&](const Invitation& one) { return fingerprint(one.key) == name; });
   if (revoked == 0) {
@@ -91,7 +113,7 @@ Result<KeyList> Keyring::manage(const ManageKeys& request, const Caller& caller,
     return fail(Fault::wrong_state,
                 "standbys need etcd; run 'drover server etcd' on the server's host first");
   }
-  if (request.revoke && request.revoke == own_host_) {
+  if (request.revoke && own_host_ && is_named_in(*request.revoke, *own_host_)) {
     return fail(Fault::wrong_state, "{} is the leader; run 'drover server switch' first",
                 *own_host_);
   }
@@ -104,7 +126,21 @@ Result<KeyList> Keyring::manage(const ManageKeys& request, const Caller& caller,
   if (request.invite || request.revoke) {
     DROVER_CHECK(adopt(changed));
   }
+  // A request that is repeated after the rotation finds another key, and so does nothing.
+  DROVER_CHECK(request.retires_server_key == keys_.server_key ? rotate(changed) : Result<>{});
   return changed;
+}
+
+Result<> Keyring::rotate(KeyList& changed) {
+  if (!rotate_ || has_rotated_) {
+    return fail(Fault::wrong_state, "the server cannot change its key now; try again");
+  }
+  DROVER_TRY(std::string after_next, rotate_());
+  has_rotated_ = true;
+  changed.server_key = std::exchange(changed.next_server_key, std::move(after_next));
+  // Their tokens know only the old key.
+  std::erase_if(changed.invitations, [](const Invitation& one) { return one.nodes.empty(); });
+  return adopt(changed);
 }
 
 Result<KeyList> Keyring::review(bool accepts, const Caller& caller) {
@@ -122,7 +158,8 @@ Result<KeyList> Keyring::review(bool accepts, const Caller& caller) {
   return restored;
 }
 
-Result<HostKeys> Keyring::enrol(const std::string& key, const Enrol& request, Time now) {
+Result<HostKeys> Keyring::enrol(const std::string& key, const Enrol& request, Time now,
+                                const Result<>& is_name_free) {
   DROVER_CHECK(check_version(request.version));
   DROVER_CHECK(validate_plain_name(request.name));
   const HostKeys* present = host_of(Port::door, key);
@@ -152,11 +189,19 @@ Result<HostKeys> Keyring::enrol(const std::string& key, const Enrol& request, Ti
     *same_name = host;
   } else if (invitation == changed.invitations.end()) {
     return fail(Fault::forbidden, "that key may not enrol {}", request.name);
+  } else if (!invitation->nodes.empty() && !is_named_in(invitation->nodes, request.name)) {
+    return fail(Fault::invalid, "that token is for the nodes {}, and not for {}; see --name",
+                printable(invitation->nodes), request.name);
   } else if (same_name != changed.hosts.end() && same_name->door_key == request.door_key) {
     // The host did not get the first answer, and is asking again.
     return invitation->is_for_server || request.server_address.empty()
                ? Result<HostKeys>(*same_name)
                : fail(Fault::forbidden, "that token is not for a standby");
+  } else if (same_name != changed.hosts.end() && !invitation->nodes.empty() &&
+             same_name->role == HostRole::node) {
+    DROVER_CHECK(is_name_free);
+    host.holder = invitation->holder;
+    *same_name = host;
   } else if (same_name != changed.hosts.end() || changed.hosts.size() >= limits::kHosts) {
     return fail(
         Fault::conflict,

@@ -39,9 +39,16 @@ class Keyring {
 
   Result<KeyList> manage(const ManageKeys& request, const Caller& caller, Time now);
   /// Joins a host, or replaces its keys. `key` is the key that the request came under.
-  Result<HostKeys> enrol(const std::string& key, const Enrol& request, Time now);
+  /// `is_name_free` says whether the last node of that name is gone for certain.
+  Result<HostKeys> enrol(const std::string& key, const Enrol& request, Time now,
+                         const Result<>& is_name_free = {});
+  /// `rotate` stores the server's next key as its present one, and returns the one after that.
+  void allow_rotation(std::function<Result<std::string>()> rotate) { rotate_ = std::move(rotate); }
+  /// Whether the server must start again, to listen under its new key.
+  [[nodiscard]] bool has_rotated() const { return has_rotated_; }
 
  private:
+  Result<> rotate(KeyList& changed);
   Result<KeyList> review(bool accepts, const Caller& caller);
   [[nodiscard]] Result<> check_server_address(const Invitation& invitation,
                                               const std::string& address) const;
@@ -53,6 +60,8 @@ class Keyring {
 
   KeyList keys_;
   Save save_;
+  std::function<Result<std::string>()> rotate_;
+  bool has_rotated_ = false;
   std::optional<std::string> own_host_;
   std::string server_secret_;
   std::unordered_map<std::string, std::string> gate_key_by_guest_;

@@ -18,6 +18,7 @@ constexpr Bytes kUnsentPerConnection{2 * limits::kRequest.count};
 constexpr Bytes kMessageOverhead{256};
 constexpr Bytes kLargestSize = mebibytes(2048);
 constexpr Duration kMemoryCheckInterval = 250ms;
+constexpr Duration kKeyCheckInterval = 1s;
 constexpr int kMessagesPerTurn = 256;
 
 Bytes resident_memory() {
@@ -51,7 +52,7 @@ Result<Gate::Ending> Gate::run(int stop) {
   for (Listener* listener : {&doors_, &agents_}) {
     DROVER_CHECK(listen_on(listener->socket, server_.gate().endpoint(listener->port)));
   }
-  while (resident_memory() < kLargestSize) {
+  for (os::SteadyTime next_key_check = os::steady_now(); resident_memory() < kLargestSize;) {
     std::vector items = {readable(stop), key_check_.poll_item()};
     for (Listener* listener : {&doors_, &agents_}) {
       items.insert(items.end(), {readable(listener->socket), listener->monitor.poll_item()});
@@ -59,8 +60,13 @@ Result<Gate::Ending> Gate::run(int stop) {
         std::ranges::copy(connection.server->poll_items(), std::back_inserter(items));
       }
     }
-    wait_for(items,
-             guests_.empty() ? os::SteadyTime::max() : os::steady_now() + kMemoryCheckInterval);
+    wait_for(items, guests_.empty() ? next_key_check : os::steady_now() + kMemoryCheckInterval);
+    if (os::steady_now() >= next_key_check) {
+      next_key_check = os::steady_now() + kKeyCheckInterval;
+      if (load_server_key(folder_).value_or(server_key_).public_key != server_key_.public_key) {
+        return Ending::key_changed;
+      }
+    }
     if (is_ready(items.front())) {
       return Ending::stopped;
     }

@@ -19,7 +19,7 @@ namespace drover {
 /// holds no state that would be lost.
 class Gate {
  public:
-  enum class Ending : uint8_t { stopped, flooded };
+  enum class Ending : uint8_t { stopped, flooded, key_changed };
 
   Gate(ClusterFolder folder, ServerAddress server, KeyPair server_key);
 

@@ -23,7 +23,9 @@ Result<> run_gate(const ClusterFolder& folder, int stop) {
   }
   // ZeroMQ never frees a message whose last frame does not arrive, so only a new process gets the
   // memory back.
-  spdlog::warn("guests have sent more than the gate can hold, so it starts afresh");
+  spdlog::warn("{}, so the gate starts afresh", ending == Gate::Ending::flooded
+                                                    ? "guests have sent more than it can hold"
+                                                    : "the server has a new key");
   const std::vector<std::string> command = {os::sibling_program("drover-gate"), "--dir",
                                             folder.path()};
   ::execv(command.front().c_str(), os::c_strings(command).data());

@@ -10,6 +10,7 @@
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "core/protocol/announcement.hpp"
+#include "os/network.hpp"
 
 namespace drover {
 namespace {
@@ -69,6 +70,7 @@ Gateway::Gateway(ClusterFolder folder, const ServerConfig& config,
                  Welcome welcome)
     : folder_(std::move(folder)),
       address_(std::move(address)),
+      pilot_address_(config.pilot_address),
       keys_(&keys),
       welcome_(std::move(welcome)),
       announcement_(make_announcement()),
@@ -81,6 +83,7 @@ Gateway::Gateway(ClusterFolder folder, const ServerConfig& config,
              [this](const Sessions::Session& door) { router_.on_door_left(door.peer); }),
       agents_(context_, key_check_, Port::agent,
               [this](const Sessions::Session& agent) {
+                left_at_[agent.host] = os::steady_now();
                 routes_.to_node(agent.host, AgentLeft{agent.id});
               }),
       mail_event_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {}
@@ -98,6 +101,16 @@ Result<> Gateway::listen(std::initializer_list<Port> ports) {
                                            << (value_of(port) * threads));
     DROVER_CHECK(
         listen_on(socket, address_ ? address_->endpoint(port) : folder_.server_endpoint(port)));
+    if (pilot_address_) {
+      // A name cannot be bound. The user's own commands must work even if the port is taken.
+      const std::string host =
+          os::is_own_address(pilot_address_->host) ? pilot_address_->host : "0.0.0.0";
+      if (const Result<> bound =
+              listen_on(socket, ServerAddress{host, pilot_address_->port}.endpoint(port));
+          !bound) {
+        spdlog::error("pilots cannot join: {}", bound.error().message);
+      }
+    }
   }
   return {};
 }
@@ -112,7 +125,10 @@ Gateway::Ending Gateway::run(int stop, os::SteadyTime deadline) {
                       doors_.disconnections()};
   const auto& [stopping, mail, agents, doors, keys, agents_left, doors_left] = items;
   while (os::steady_now() < deadline) {
-    wait_for(items, deliveries_.empty() ? deadline : os::steady_now());
+    if (os::steady_now() >= ends_at_) {
+      return KeyChanged{};
+    }
+    wait_for(items, deliveries_.empty() ? std::min(deadline, ends_at_) : os::steady_now());
     if (is_ready(stopping)) {
       return Stopped{};
     }
@@ -191,6 +207,7 @@ std::optional<StoreFailed> Gateway::read_mailbox() {
                      router_.on_account_check(check, routes_.known_uid(check.user, check.host));
                    },
                    [&](ClientRequest& sampled) { routes_.to_request_lane(std::move(sampled)); },
+                   [&](PoolOrder& order) { routes_.to_pool(std::move(order)); },
                    [&](Staff& staff) { router_.authorizer().set_staff(std::move(staff)); },
                    [&](const StoreFailed& failed) { failure = failed; }},
         message);
@@ -258,7 +275,8 @@ void Gateway::on_door_message(const std::string& door, UserGroups answer) {
 }
 
 Result<> Gateway::enrol(Envelope& envelope, const Enrol& request) {
-  DROVER_TRY(HostKeys host, keys_->enrol(key_of(envelope.body), request, os::now()));
+  DROVER_TRY(HostKeys host,
+             keys_->enrol(key_of(envelope.body), request, os::now(), check_is_gone(request.name)));
   spdlog::info("host {} has new keys, with the role {}", host.name, to_string(host.role));
   routes_.to_audit_log({.host = host.name,
                         .what = fmt::format("enrol key {}, with the role {}",
@@ -272,6 +290,28 @@ Result<> Gateway::enrol(Envelope& envelope, const Enrol& request) {
   return {};
 }
 
+Result<> Gateway::check_is_gone(const std::string& node) {
+  constexpr int kMissedHeartbeats = 3;
+  if (agents_.has_host(node) || doors_.has_host(node)) {
+    return fail(Fault::busy, "a node named {} is connected", printable(node));
+  }
+  // A node that is only cut off goes on with its jobs until its lease is over. A new one of its
+  // name would have them run again.
+  const std::optional<Duration> lease = welcome_.node_settings.lease;
+  const Duration silence = kMissedHeartbeats * heartbeat_interval(lease);
+  const auto left = left_at_.find(node);
+  const auto absent = os::steady_now() - (left == left_at_.end() ? started_ : left->second);
+  if (router_.authorizer().has_jobs_on(node) && (!lease || absent < *lease + silence)) {
+    return fail(Fault::busy,
+                "the last node named {0} may still be running its jobs, until its lease is over or "
+                "an operator has run 'drover abandon {0}'",
+                printable(node));
+  }
+  return absent < silence
+             ? fail(Fault::busy, "a node named {} may be about to reconnect", printable(node))
+             : Result<>{};
+}
+
 Result<ServerFiles> Gateway::files_for_standby() const {
   ServerFiles files{.keys = keys_->list()};
   DROVER_TRY(const KeyPair key, load_server_key(folder_));
@@ -282,10 +322,17 @@ Result<ServerFiles> Gateway::files_for_standby() const {
 }
 
 std::string Gateway::make_announcement() const {
-  return to_frame({welcome_.cluster, welcome_.epoch, keys_->list().server_addresses()});
+  const KeyList& list = keys_->list();
+  return to_frame({welcome_.cluster,
+                   welcome_.epoch,
+                   list.server_addresses(),
+                   {list.server_key, list.next_server_key}});
 }
 
 void Gateway::on_keys_changed() {
+  if (keys_->has_rotated()) {
+    ends_at_ = std::min(ends_at_, os::steady_now() + std::chrono::milliseconds(100));
+  }
   doors_.cut_off_revoked(*keys_);
   agents_.cut_off_revoked(*keys_);
   if (std::string now = make_announcement(); now != announcement_) {

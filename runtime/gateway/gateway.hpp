@@ -27,10 +27,12 @@ class Gateway {
     /// Reads from the store which id the user had on the host when it last named them.
     std::function<std::optional<UserId>(const std::string& user, const std::string& host)>
         known_uid;
+    std::function<void(PoolOrder)> to_pool;
   };
   struct Stopped {};
   struct TimeIsUp {};
-  using Ending = std::variant<Stopped, TimeIsUp, StoreFailed>;
+  struct KeyChanged {};
+  using Ending = std::variant<Stopped, TimeIsUp, StoreFailed, KeyChanged>;
 
   Gateway(ClusterFolder folder, const ServerConfig& config, std::optional<ServerAddress> address,
           const KeyPair& own_key, Keyring& keys, Welcome welcome);
@@ -57,6 +59,7 @@ class Gateway {
   Result<> on_agent(Envelope& envelope);
   Result<> admit_agent(Envelope& envelope, const HostKeys& host, AgentHello hello);
   Result<> enrol(Envelope& envelope, const Enrol& request);
+  [[nodiscard]] Result<> check_is_gone(const std::string& node);
   [[nodiscard]] Result<ServerFiles> files_for_standby() const;
   [[nodiscard]] std::string make_announcement() const;
   void on_keys_changed();
@@ -64,6 +67,11 @@ class Gateway {
 
   ClusterFolder folder_;
   std::optional<ServerAddress> address_;  ///< This is absent in a personal cluster.
+  std::optional<ServerAddress> pilot_address_;
+  os::SteadyTime started_ = os::steady_now();
+  std::map<std::string, os::SteadyTime> left_at_;  ///< When each agent last lost its connection.
+  /// After a rotation, it goes on until then, so that the answer gets out.
+  os::SteadyTime ends_at_ = os::SteadyTime::max();
   Keyring* keys_;
   Welcome welcome_;
   std::string announcement_;

@@ -40,6 +40,7 @@ class Sessions {
   void answer_who_leads(Envelope& envelope, std::string_view announcement);
   /// Sends a new announcement to all that have asked.
   void announce(std::string_view announcement);
+  [[nodiscard]] bool has_host(const std::string& host) const { return by_host_.contains(host); }
   void notice_disconnections();
   void cut_off_revoked(const Keyring& keys);
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "core/model/common/gpu_shares.hpp"
 #include "core/model/node/placement.hpp"
 
 namespace drover {
@@ -62,6 +63,14 @@ ClusterView view_cluster(const Reader& reader, const Policy& in_force,
                            counts == queue_counts.end() ? StateCounts{} : counts->jobs});
   }
   for (NodeView& node : view.nodes) {
+    // A GPU that is shared is in use.
+    Resources& used = node.used;
+    for (const Amount& bin : std::vector(used.others.amounts)) {
+      if (is_gpu_bin(bin)) {
+        used.add(std::string(kGpuTypePrefix).append(type_of_bin(bin.resource)), 1);
+      }
+    }
+    remove_gpu_shares(used);
     if (!shows_jobs) {
       node.occupants.clear();
       node.record.unknown_attempts.clear();
@@ -69,7 +78,8 @@ ClusterView view_cluster(const Reader& reader, const Policy& in_force,
   }
   for (const NodeConfig& declared : in_force.nodes) {
     if (!reader.node(declared.name)) {
-      view.nodes.push_back({expected_node(declared)});
+      view.nodes.push_back(
+          {expected_node(in_force.node(declared.name).merged_for(expected_node(declared)))});
     }
   }
   std::ranges::sort(view.nodes, {},

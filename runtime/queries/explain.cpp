@@ -296,7 +296,11 @@ class Explainer {
       if (node.state == NodeState::occupied) {
         occupied.set(node, node.capacity);
       }
-      if (node.state == NodeState::up) {
+      if (node.can_be_woken() || node.power.phase == PowerPhase::stopping) {
+        const NodeRecord planned = node.as_planned();
+        empty.set(planned, planned.capacity);
+        with_account.set(planned, planned.capacity);
+      } else if (node.state == NodeState::up) {
         empty.set(node, node.capacity);
         const auto missing = std::ranges::find(node.missing_accounts, result_.job.definition.owner,
                                                &MissingAccount::user);
@@ -304,7 +308,7 @@ class Explainer {
             ? with_account.set(node, node.capacity)
             : without_account.push_back(fmt::format("{} ({})", node.name, missing->detail));
       } else {
-        not_up.push_back(fmt::format("{} ({})", node.name, to_string(node.state)));
+        not_up.push_back(fmt::format("{} ({})", node.name, node.condition(false)));
       }
     }
     if (!empty.has_room_for(asked) && occupied.has_room_for(asked)) {
@@ -412,8 +416,8 @@ Result<Explanation> explain(const Reader& reader, const JobId& id, const Caller&
   }
   if (!viewer.owns(job->definition)) {
     job->definition.redact();
-    job->status.redact();
-    std::ranges::for_each(attempts, &JobStatus::redact);
+    job->status.redact(viewer.is_staff());
+    std::ranges::for_each(attempts, [&](JobStatus& one) { one.redact(viewer.is_staff()); });
   }
   Explanation explanation = Explainer(reader, forecaster, std::move(*job), now).explain();
   explanation.earlier_attempts = std::move(attempts);

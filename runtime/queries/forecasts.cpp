@@ -11,6 +11,7 @@
 #include "planner/explain/backfill_windows.hpp"
 #include "planner/explain/diagnosis.hpp"
 #include "planner/explain/ranking.hpp"
+#include "planner/pass/planner_state.hpp"
 
 namespace drover {
 namespace {
@@ -48,7 +49,7 @@ std::unique_ptr<Forecast> Forecaster::forecast(JobNumber wanted) const {
   // running jobs.
   Planner planner = planner_with_history(*reader_, policy_, Epoch{0}, now_);
   for (const NodeRecord& node : reader_->nodes()) {
-    planner.update({node.without_unknown_attempts()}, now_);
+    planner.update({node.as_planned()}, now_);
   }
   std::vector<JobNumber> jobs =
       reader_->jobs_in(*sample_ ? kStatesOnNodes : kStatesOnNodes | StateSet{State::queued});
@@ -75,6 +76,27 @@ std::unique_ptr<Forecast> Forecaster::forecast(JobNumber wanted) const {
 
 FairshareTree Forecaster::describe_shares() const {
   return find_fairshare_tree(forecast()->planner());
+}
+
+Budgets Forecaster::describe_budgets() const {
+  // Only the jobs that run have anything set aside, so an empty sample will do.
+  const std::optional<QueueSample> no_jobs(std::in_place);
+  const std::unique_ptr<Forecast> present = Forecaster(*reader_, policy_, no_jobs, now_).forecast();
+  std::map<std::string, BudgetCounter>& counters =
+      present->planner().state().associations.budgets();
+  for (const Section& section : policy_.sections) {
+    if (section.job_policy.has_budget && section.name != kEveryOther) {
+      counters.try_emplace(section.name);
+    }
+  }
+  Budgets all{.now = now_};
+  for (const auto& [account, counter] : counters) {
+    if (policy_.has_budget(account)) {
+      all.budgets.push_back({counter.budget, counter.set_aside});
+      all.budgets.back().budget.account = account;
+    }
+  }
+  return all;
 }
 
 BackfillWindows Forecaster::describe_backfill_windows(const Credentials& who) const {

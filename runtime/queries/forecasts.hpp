@@ -25,6 +25,7 @@ class Forecaster {
   [[nodiscard]] bool is_estimate() const { return *sample_ && !(*sample_)->is_whole_queue; }
 
   [[nodiscard]] FairshareTree describe_shares() const;
+  [[nodiscard]] Budgets describe_budgets() const;
   [[nodiscard]] BackfillWindows describe_backfill_windows(const Credentials& who) const;
   /// When and where the job would start if it were submitted now.
   [[nodiscard]] Result<ExpectedStart> forecast_job(JobDefinition job) const;

@@ -9,6 +9,7 @@
 #include "core/base/limits.hpp"
 #include "core/protocol/codec/wire_bulk.hpp"
 #include "planner/explain/ranking.hpp"
+#include "runtime/hook/hook.hpp"
 #include "runtime/queries/check_queue.hpp"
 #include "runtime/queries/cluster_view.hpp"
 #include "runtime/queries/explain.hpp"
@@ -236,6 +237,28 @@ class QueryHandler {
     return sum_usage(*reader_, query, now_);
   }
 
+  [[nodiscard]] Result<Budgets> answer(const ListBudgets& /*query*/) const {
+    Budgets all = forecaster().describe_budgets();
+    std::erase_if(all.budgets,
+                  [&](const BudgetView& one) { return !sees_account(one.budget.account); });
+    return all;
+  }
+
+  [[nodiscard]] Result<LedgerPage> answer(const ReadLedger& query) const {
+    if (!sees_account(query.account) || printable(query.account) != query.account ||
+        (!config_->policy.has_budget(query.account) &&
+         std::ranges::count(reader_->budgets(), query.account, &Budget::account) == 0)) {
+      return fail(Fault::unknown_name,
+                  "there is no budget {} that you may see; 'drover balance' lists them",
+                  quote(query.account));
+    }
+    return reader_->ledger(query);
+  }
+
+  [[nodiscard]] Result<HookTrial> answer(const TryHook& query) const {
+    return try_hook(query, *caller_, *config_, now_);
+  }
+
   [[nodiscard]] Result<ClusterView> answer(const DescribeCluster& /*query*/) const {
     ClusterView view = view_cluster(*reader_, policy(), config_->default_queue, sees_all(), now_);
     view.server_started = server_->started;
@@ -287,6 +310,12 @@ class QueryHandler {
  private:
   [[nodiscard]] bool sees_all() const {
     return !config_->has_private_jobs || caller_->authority != Authority::user;
+  }
+
+  [[nodiscard]] bool sees_account(const std::string& account) const {
+    const std::optional<People>& members =
+        config_->policy.job_policy(Credential::account, account).allow;
+    return sees_all() || (members && is_among(*caller_, *members));
   }
 
   [[nodiscard]] Result<> check_sees(const JobId& job) const {

@@ -106,6 +106,9 @@ void Replica::run() try {
       next_tick = os::steady_now() + kTickLength;
       tick();
     }
+    if (os::steady_now() >= restart_at_) {
+      end(key_changed());
+    }
     if (leader_ && leader_->is_deposed()) {
       end(Error{Fault::conflict, "another server has become the leader"});
     }
@@ -136,6 +139,10 @@ Result<> Replica::change_role() {
 }
 
 Result<> Replica::read_shared_files() {
+  if (load_server_key(folder_).value_or(server_key_).public_key != server_key_.public_key) {
+    // The commits of the rotation have to be confirmed first.
+    restart_at_ = std::min(restart_at_, os::steady_now() + (3 * kTickLength));
+  }
   DROVER_TRY(const KeyList keys, load_key_list(folder_));
   addresses_.clear();
   for (const HostKeys& host : keys.hosts) {

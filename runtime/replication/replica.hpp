@@ -107,6 +107,7 @@ class Replica final : public Replicator {
   std::shared_ptr<Etcd> etcd_;
   std::string logged_;
   Ticks ticks_without_leader_ = 0;
+  os::SteadyTime restart_at_ = os::SteadyTime::max();
 
   bool was_etcd_there_ = true;  ///< This belongs to etcd_worker_.
   StoreSource source_;
@@ -115,5 +116,8 @@ class Replica final : public Replicator {
   std::jthread source_thread_;
   std::jthread thread_;
 };
+
+/// Why a run ends after a rotation.
+inline Error key_changed() { return {Fault::conflict, "the servers have a new key"}; }
 
 }  // namespace drover::replication

@@ -26,7 +26,7 @@ Result<> write_file(const ClusterFolder& folder, std::string_view name, std::str
   const os::Path path = folder.path() / name;
   const auto content = from_record<std::string>(record);
   const Result<std::string> old = os::read_file(path, kLargestSharedFile);
-  if (old == content) {
+  if (old == content || (!old && content.empty() && name == kHookFile)) {
     return {};
   }
   if (name != kConfigFile) {

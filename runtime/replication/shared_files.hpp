@@ -19,7 +19,10 @@ inline constexpr std::string_view kKeyListFile = "keys/admitted";
 inline constexpr std::string_view kEtcdFile = "keys/etcd";
 inline constexpr std::string_view kConfigFile = "drover.toml";
 inline constexpr std::string_view kScribeFile = "scribe.state";
-inline constexpr std::array kSharedFiles = {kKeyListFile, kEtcdFile, kConfigFile, kScribeFile};
+inline constexpr std::string_view kServerKeyFile = "keys/server.key";
+inline constexpr std::string_view kHookFile = "hook.lua";
+inline constexpr std::array kSharedFiles = {kKeyListFile, kEtcdFile,      kConfigFile,
+                                            kScribeFile,  kServerKeyFile, kHookFile};
 
 void add_file(Batch& batch, std::string_view name, const std::string& content);
 /// Adds the file as it is on this host. A missing one counts as empty.

@@ -48,11 +48,11 @@ Result<> run_as_standby(const ClusterFolder& folder, const HostSettings& host, i
                         const std::function<Result<>(Replica&)>& lead) {
   // After a failed write, this pause lets a server with a better disk go first.
   constexpr Duration kAfterFailure = std::chrono::seconds(1);
-  DROVER_TRY(const KeyPair key, load_server_key(folder));
   DROVER_TRY(const ServerConfig config, load_config(folder.server_config()));
   const ServerAddress own = host.own_address(config.listen).value();
   std::array items = {readable(stop)};
   while (!is_ready(items.front())) {
+    DROVER_TRY(const KeyPair key, load_server_key(folder));
     std::optional<Error> failure;
     {
       Replica replica(folder, host.name, own, key, stop);

@@ -5,6 +5,7 @@
 
 #include "actors/job/job.hpp"
 #include "config/server/credentials.hpp"
+#include "runtime/hook/hook.hpp"
 #include "runtime/requests/parents.hpp"
 #include "runtime/requests/queue_chooser.hpp"
 #include "runtime/requests/submissions.hpp"
@@ -48,15 +49,21 @@ Result<> settle_new_parents(JobDefinition& job, const Reader& reader) {
   return check_no_cycle(job.number, job.spec.dependencies, reader);
 }
 
-/// The job's owner, as the policy's access lists are to see them. If an operator makes the change,
-/// the owner's groups are not known, so only the job's own group counts.
-Caller owner_as_caller(const JobDefinition& job, Caller caller) {
-  if (caller.user != job.owner) {
-    caller.user = job.owner;
-    caller.groups.clear();
-  }
-  caller.groups.push_back(job.spec.group);
-  return caller;
+/// Adds to the change what the site's hook makes of it.
+Result<> apply_hook(const JobDefinition& job, Alteration& change, const Caller& caller,
+                    const ServerConfig& config, const Reader& reader, Time now) {
+  const Caller owner = owner_as_caller(job, caller);
+  DROVER_TRY(const JobSpec asked, altered(job.spec, change));
+  DROVER_TRY(const JobSpec allowed,
+             hook_change(asked, {&job, &owner, &caller}, config, reader, now));
+  const Alteration more = difference(job.number, asked, allowed);
+  const auto take = [&](auto... fields) {
+    ((change.*fields = more.*fields ? more.*fields : change.*fields), ...);
+  };
+  take(&Alteration::name, &Alteration::queue, &Alteration::account, &Alteration::qos,
+       &Alteration::reservation, &Alteration::resources, &Alteration::time_limit,
+       &Alteration::priority, &Alteration::rerunnable);
+  return {};
 }
 
 Result<> settle_credentials(JobDefinition& job, const Alteration& change, const Caller& caller,
@@ -80,6 +87,15 @@ Result<> settle_credentials(JobDefinition& job, const Alteration& change, const 
 
 }  // namespace
 
+Caller owner_as_caller(const JobDefinition& job, Caller caller) {
+  if (caller.user != job.owner) {
+    caller.user = job.owner;
+    caller.groups.clear();
+  }
+  caller.groups.push_back(job.spec.group);
+  return caller;
+}
+
 Result<JobAlteration> prepare_alteration(const Caller& caller, Alteration change,
                                          const ServerConfig& config, const Reader& reader,
                                          Time now) {
@@ -89,6 +105,8 @@ Result<JobAlteration> prepare_alteration(const Caller& caller, Alteration change
   if ((change.output || change.error || change.directory) && !caller.owns(job)) {
     return fail(Fault::forbidden, "only its owner may say where a job works and writes");
   }
+  DROVER_CHECK(has_hook(config) ? apply_hook(job, change, caller, config, reader, now)
+                                : Result<>{});
   note_replaced(job.spec, change);
   const QueueConfig* old_queue = policy.queue(job.spec.queue);
   const bool was_for_windows = job.spec.resources.lists(kWindows);

@@ -16,4 +16,8 @@ Result<JobAlteration> prepare_alteration(const Caller& caller, Alteration change
 Result<std::pair<JobNumber, Reorder>> prepare_swap(const Caller& caller, const Swap& swap,
                                                    const Reader& reader);
 
+/// The job's owner, as the policy's access lists are to see them. If an operator makes the change,
+/// the owner's groups are not known, so only the job's own group counts.
+Caller owner_as_caller(const JobDefinition& job, Caller caller);
+
 }  // namespace drover

@@ -45,8 +45,9 @@ bool is_for_staff(Action action) {
 /// audited.
 class ChangeDescriber {
  public:
-  ChangeDescriber(const Caller& caller, const Reader& reader)
-      : caller_(&caller), reader_(&reader) {}
+  /// `target` gets the job or node, if the change is one that a command may make to many.
+  ChangeDescriber(const Caller& caller, const Reader& reader, std::optional<AuditTarget>& target)
+      : caller_(&caller), reader_(&reader), target_(&target) {}
 
   std::string operator()(const Submit& submit) const {
     const auto& origin = submit.provenance;
@@ -63,11 +64,10 @@ class ChangeDescriber {
         is_for_staff(control.action) || control.is_forced ||
         (control.holds && (control.holds->by_operator || control.holds->by_system));
     const std::string text = on_job(kVerbs.at(value_of(control.action)), control.job, needs_staff);
-    return text.empty() ? text
-                        : with_note(text, is_boost ? std::to_string(control.boost) : control.text);
+    return noted(text, is_boost ? std::to_string(control.boost) : control.text);
   }
 
-  /// Each of its jobs gets an entry of its own.
+  /// Each of its jobs is described by itself, and the journal gathers them into one entry.
   std::string operator()(const ControlJobs& /*request*/) const { return ""; }
 
   /// Its entry is made once its jobs are known.
@@ -90,21 +90,24 @@ class ChangeDescriber {
     } else if (change.time_limit) {
       parts.push_back(fmt::format("time limit {}s", whole_seconds(*change.time_limit)));
     }
-    return text.empty() ? text : with_note(text, join(parts, ", "));
+    return noted(text, join(parts, ", "));
   }
 
   std::string operator()(const Swap& swap) const {
-    return on_job("", {swap.one}, false).empty() && on_job("", {swap.other}, false).empty()
-               ? ""
-               : fmt::format("swap jobs {} and {} in line", value_of(swap.one),
-                             value_of(swap.other));
+    const bool is_own =
+        on_job("", {swap.one}, false).empty() && on_job("", {swap.other}, false).empty();
+    target_->reset();
+    return is_own ? ""
+                  : fmt::format("swap jobs {} and {} in line", value_of(swap.one),
+                                value_of(swap.other));
   }
 
   std::string operator()(const ManageNode& request) const {
     constexpr std::array<std::string_view, value_of(NodeAction::kCount)> kVerbs = {
-        "drain", "resume", "abandon", "remove", "annotate"};
-    return with_note(fmt::format("{} node {}", kVerbs.at(value_of(request.action)), request.node),
-                     request.note);
+        "drain", "resume", "abandon", "remove", "annotate", "reboot"};
+    const std::string verb(kVerbs.at(value_of(request.action)));
+    *target_ = {.verb = verb, .noun = "node", .name = request.node};
+    return noted(fmt::format("{} node {}", verb, request.node), request.note);
   }
 
   std::string operator()(const Reserve& request) const {
@@ -150,6 +153,18 @@ class ChangeDescriber {
   }
   std::string operator()(const CheckSubmission& /*request*/) const { return ""; }
 
+  std::string operator()(const MakeDeposit& request) const {
+    return fmt::format("deposit {} for account {}", to_string(request.deposit.amount),
+                       request.account);
+  }
+  std::string operator()(const Withdraw& request) const {
+    return fmt::format("withdraw deposit {} of account {}", request.deposit, request.account);
+  }
+  std::string operator()(const Refund& request) const {
+    *target_ = {.verb = "refund", .noun = "job", .name = to_string(request.job)};
+    return noted("refund job " + to_string(request.job), request.note);
+  }
+
   std::string operator()(const Reload& /*request*/) const { return "reload drover.toml"; }
   std::string operator()(const SwitchLeader& request) const {
     return "switch to the server " + request.successor;
@@ -159,17 +174,28 @@ class ChangeDescriber {
   }
 
  private:
-  [[nodiscard]] bool is_staff() const { return caller_->authority != Authority::user; }
+  [[nodiscard]] bool is_staff() const { return caller_->is_staff(); }
 
   [[nodiscard]] std::string on_job(std::string_view verb, const JobId& id, bool needs_staff) const {
     const auto job = is_staff() ? reader_->definition(id.number) : std::nullopt;
-    return job && (needs_staff || job->owner != caller_->user)
-               ? fmt::format("{} job {} of {}", verb, to_string(id), job->owner)
-               : "";
+    if (!job || (!needs_staff && job->owner == caller_->user)) {
+      return "";
+    }
+    *target_ = {
+        .verb = std::string(verb), .noun = "job", .name = to_string(id), .owner = job->owner};
+    return fmt::format("{} job {} of {}", verb, to_string(id), job->owner);
+  }
+
+  [[nodiscard]] std::string noted(const std::string& text, const std::string& note) const {
+    if (*target_) {
+      (*target_)->note = note.substr(0, limits::kNote.count);
+    }
+    return text.empty() ? text : with_note(text, note);
   }
 
   const Caller* caller_;
   const Reader* reader_;
+  std::optional<AuditTarget>* target_;
 };
 
 }  // namespace
@@ -177,7 +203,8 @@ class ChangeDescriber {
 std::optional<AuditEntry> audit_entry_of(const Caller& caller, const Request& change,
                                          const Reader& reader) {
   constexpr Bytes kLongest = kibibytes(4);
-  const ChangeDescriber describer(caller, reader);
+  std::optional<AuditTarget> target;
+  const ChangeDescriber describer(caller, reader, target);
   std::string what = std::visit(
       [&]<class Kind>(const Kind& request) -> std::string {
         constexpr RequestRules kRules = RowOf<Kind>::kRules;
@@ -194,8 +221,14 @@ std::optional<AuditEntry> audit_entry_of(const Caller& caller, const Request& ch
   if (what.size() > kLongest.count) {
     what.replace(kLongest.count, std::string::npos, "...");
   }
-  return AuditEntry{caller.user, caller.host, std::move(what), std::nullopt,
-                    caller.token.has_value()};
+  if (target) {
+    target->command = caller.key.high;
+  }
+  return AuditEntry{.user = caller.user,
+                    .host = caller.host,
+                    .what = std::move(what),
+                    .is_by_token = caller.token.has_value(),
+                    .target = std::move(target)};
 }
 
 std::string describe_key_change(const ManageKeys& request, const KeyList& response) {
@@ -205,9 +238,13 @@ std::string describe_key_change(const ManageKeys& request, const KeyList& respon
   std::vector<std::string> parts;
   if (const auto& one = request.invite) {
     parts.push_back(fmt::format("issue join token {}, for {} with the role {}",
-                                fingerprint(one->key), counted(one->uses, "host"),
+                                fingerprint(one->key),
+                                one->nodes.empty() ? counted(one->uses, "host") : one->nodes,
                                 one->is_for_server ? "server" : to_string(one->role)) +
                     (one->holder.user.empty() ? "" : ", as " + one->holder.user));
+  }
+  if (request.retires_server_key) {
+    parts.emplace_back("rotate the server's key");
   }
   if (request.revoke) {
     parts.push_back("revoke the keys of " + *request.revoke);

@@ -11,6 +11,7 @@
 #include "core/base/text.hpp"
 #include "runtime/requests/alterations.hpp"
 #include "runtime/requests/audit.hpp"
+#include "runtime/requests/budgets.hpp"
 #include "runtime/requests/reconfiguration.hpp"
 #include "runtime/requests/reservations.hpp"
 #include "runtime/requests/retries.hpp"
@@ -76,7 +77,8 @@ Result<> check_may_manage(const Caller& caller, const ManageNode& request, const
     return fail(Fault::over_limit, "a note may take at most {} bytes", limits::kNote.count);
   }
   if (!reader.node(request.node)) {
-    return fail(Fault::unknown_name, "there is no node {}; 'drover nodes' lists them",
+    return fail(Fault::unknown_name,
+                "there is no node {} that has joined; 'drover nodes' lists them",
                 quote(request.node));
   }
   return {};
@@ -231,6 +233,21 @@ struct ChangeHandler {
     DROVER_CHECK(server->hand_over ? server->hand_over(request.successor)
                                    : fail(Fault::wrong_state, "this cluster has no standby"));
     return JournalMessage(Receipt{*caller, pack(Response(Done{}))});
+  }
+
+  [[nodiscard]] Result<NextStep> prepare_budget(BudgetCommand command) const {
+    DROVER_CHECK(check_budget_command(command, config->policy, now));
+    return JournalMessage(std::move(command));
+  }
+  [[nodiscard]] Result<NextStep> prepare(const MakeDeposit& request) const {
+    return prepare_budget({*caller, request});
+  }
+  [[nodiscard]] Result<NextStep> prepare(const Withdraw& request) const {
+    return prepare_budget({*caller, request});
+  }
+  [[nodiscard]] Result<NextStep> prepare(Refund request) const {
+    request.job = reader->resolve(request.job);
+    return prepare_budget({*caller, std::move(request)});
   }
 
   [[nodiscard]] Result<NextStep> prepare(const Configure& request) const {

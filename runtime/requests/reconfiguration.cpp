@@ -8,6 +8,7 @@
 
 #include "config/server/overrides.hpp"
 #include "core/base/text.hpp"
+#include "runtime/hook/hook.hpp"
 #include "runtime/requests/submit_hosts.hpp"
 
 namespace drover {
@@ -27,6 +28,7 @@ Result<Reconfiguration> build_configuration(const Caller& caller, std::string_vi
                   booked.name);
     }
   }
+  config.hook = live.get()->hook;
   config.awaiting_restart = keep_fixed_settings(*live.get(), config);
   std::vector<NodeRecord> nodes = reader.nodes();
   std::ranges::transform(config.policy.nodes, std::back_inserter(nodes), expected_node);
@@ -44,7 +46,10 @@ Result<Reconfiguration> prepare_reload(const Caller& caller, const LiveConfig& l
   // The file must also be valid without the overrides, since a starting server reads it before it
   // opens the store.
   DROVER_TRY(const ServerConfig file, load_config(live.path()));
-  return build_configuration(caller, file.text, live.get()->overrides, live, reader, now);
+  DROVER_TRY(Reconfiguration change,
+             build_configuration(caller, file.text, live.get()->overrides, live, reader, now));
+  DROVER_TRY(change.config.hook, read_hook(live.path().parent_path()));
+  return change;
 }
 
 Result<Reconfiguration> prepare_overrides(const Caller& caller, const Configure& request,

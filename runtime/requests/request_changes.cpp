@@ -5,6 +5,8 @@
 #include "actors/queue/admission.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
+#include "runtime/hook/hook.hpp"
+#include "runtime/requests/alterations.hpp"
 
 namespace drover {
 namespace {
@@ -74,6 +76,17 @@ Result<> RequestChanger::check_admission(const JobDefinition& job, const OwnRequ
   const QueueConfig& queue = *policy_->queue(spec.queue);
   DROVER_CHECK(validate(spec));
   DROVER_CHECK(check_size(queue, spec));
+  if (has_hook(*config_)) {
+    const Caller owner = owner_as_caller(job, *caller_);
+    DROVER_TRY(const JobSpec allowed,
+               hook_change(spec, {&job, &owner, caller_}, *config_, *reader_, now_));
+    if (allowed.resources != spec.resources || allowed.time_limit != spec.time_limit ||
+        allowed.credentials(job.owner) != spec.credentials(job.owner)) {
+      return fail(Fault::conflict,
+                  "the site's hook would change that request; retry with --hold, and then use "
+                  "'drover alter'");
+    }
+  }
   if (!feasibility_) {
     feasibility_.emplace(*policy_);
     for (const NodeRecord& node : reader_->nodes()) {

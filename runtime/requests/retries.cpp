@@ -18,14 +18,14 @@ constexpr StateSet kUnsuccessful = {State::failed, State::cancelled};
 
 class RetryPlanner {
  public:
-  RetryPlanner(const Caller& caller, const Retry& request, const Policy& policy,
+  RetryPlanner(const Caller& caller, const Retry& request, const ServerConfig& config,
                const Reader& reader, Time now)
       : caller_(&caller),
         request_(&request),
-        policy_(&policy),
+        policy_(&config.policy),
         reader_(&reader),
         now_(now),
-        changer_(request.changes, policy, reader) {}
+        changer_(request.changes, caller, config, reader, now) {}
 
   Result<RetryOrder> plan() && {
     JobSelection selection = request_->selection;
@@ -261,7 +261,7 @@ class RetryPlanner {
 Result<RetryOrder> prepare_retry(const Caller& caller, const Retry& request,
                                  const ServerConfig& config, const Reader& reader, Time now) {
   DROVER_CHECK(RequestChanger::check(request.changes));
-  return RetryPlanner(caller, request, config.policy, reader, now).plan();
+  return RetryPlanner(caller, request, config, reader, now).plan();
 }
 
 }  // namespace drover

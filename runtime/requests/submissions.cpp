@@ -15,6 +15,7 @@
 #include "core/protocol/pipeline.hpp"
 #include "core/protocol/sweep_rows.hpp"
 #include "os/host.hpp"
+#include "runtime/hook/hook.hpp"
 #include "runtime/requests/parents.hpp"
 #include "runtime/requests/queue_chooser.hpp"
 #include "runtime/requests/submit_hosts.hpp"
@@ -252,6 +253,9 @@ Result<Submission> prepare_submission(Caller caller, Submit submit, const Server
         "this cluster runs no jobs as root; submit as an ordinary user, or set allow_root = "
         "true in drover.toml and in each node's host.toml");
   }
+  // An imported job was accepted by another scheduler.
+  DROVER_CHECK(has_hook(config) && !submit.provenance ? hook_submission(submit, caller, config, now)
+                                                      : Result<>{});
   Attachments attachments(std::move(submit.attachments));
   DROVER_CHECK(check_variants(submit, attachments));
   CredentialResolver credentials(caller, config.policy, reader, now);

@@ -26,7 +26,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array kBesideTheStore = {"keys", "drover.toml", "host.toml"};
+constexpr std::array kBesideTheStore = {"keys", "drover.toml", "host.toml", "hook.lua"};
 constexpr std::string_view kLabel = "backup.toml";
 constexpr std::string_view kSavedLogs = "accounting-logs";
 

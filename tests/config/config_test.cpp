@@ -60,7 +60,7 @@ TEST_CASE("a mistake in the policy is named with its line and its fix") {
        {"[planner]\nplacement = 'nearest'", "nearest_by"},
        {"[priority]\nwait = nan", "f:2: priority.wait: expected a number"},
        {"[users.ann]\nlimits = { memory = 64 }", R"(expected a size such as "1T")"},
-       {"[users.ann]\nlimits = { nodes = 1 }", "unknown key; the keys here are jobs, cores"},
+       {"[users.ann]\nlimits = { hosts = 1 }", "unknown key; the keys here are jobs, cores"},
        {"[users.ann]\ntarget = 5\nfloor = 1", "its own floor and ceiling"},
        {"[users.ann]\n\nqos = 'gold'", "f:3: users.ann.qos: there is no QOS 'gold'"},
        {"[accounts.a]\nparent = 'b'\n[accounts.b]\nparent = 'a'",

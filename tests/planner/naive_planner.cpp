@@ -76,8 +76,9 @@ bool NaivePlanner::is_within_limits(const Demand& job, bool is_soft) const {
         }
         sum += claim.job.who.of(kind) == job.who.of(kind) ? load[measure] : 0;
       }
-      if (const Limit& limit = policy_.job_policy(kind, job.who.of(kind)).limits[measure];
-          load_of(job.needs.footprint)[measure] > 0 && sum > (is_soft ? limit.soft : limit.hard)) {
+      if (const Limits& limits = policy_.job_policy(kind, job.who.of(kind)).limits;
+          load_of(job.needs.footprint)[measure] > 0 &&
+          sum > limits.bound(measure, is_soft ? LimitTier::soft : LimitTier::hard)) {
         return false;
       }
     }

@@ -41,7 +41,10 @@ Policy random_policy(Random& random) {
     JobPolicy& job_policy = policy.sections.emplace_back(Section{kind, name}).job_policy;
     job_policy.priority = kind == Credential::user ? static_cast<int32_t>(random.between(0, 2)) : 0;
     if (const uint32_t soft = random.between(1, 12); random.one_in(2)) {
-      job_policy.limits[*random.pick(kLimitedResources)] = {soft, soft + random.between(0, 6)};
+      // A limit on nodes depends on the placement, and has a test of its own.
+      constexpr std::array kCompared = {LimitedResource::jobs, LimitedResource::cores,
+                                        LimitedResource::memory, LimitedResource::gpus};
+      job_policy.limits[*random.pick(kCompared)] = {soft, soft + random.between(0, 6)};
     }
   }
   while (random.one_in(2)) {

@@ -109,7 +109,7 @@ void SimulatedServer::to_node(const std::string& node, const NodeMessage& messag
   }
   post(node, delay, [this, node, message] {
     state_.nodes.try_emplace(node, NodeRecord{.name = node}, reader_, policy_)
-        .first->second.handle(message, *this);
+        .first->second.handle(message, clocks_->wall(), *this);
   });
 }
 

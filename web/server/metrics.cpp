@@ -49,15 +49,16 @@ void add_jobs(MetricList& list, const ClusterView& cluster, bool ended) {
 
 void add_nodes(MetricList& list, const ClusterView& cluster) {
   list.family("nodes", "Nodes, by state.");
-  for (const NodeState state : {NodeState::up, NodeState::suspect, NodeState::drained,
-                                NodeState::occupied, NodeState::down}) {
-    list.add(std::ranges::count(cluster.nodes, state,
-                                [](const NodeView& node) { return node.record.state; }),
-             {{"state", std::string(to_string(state))}});
+  // A node that its pool has stopped must set off no alert.
+  const auto state_of = [](const NodeView& node) {
+    return node.record.is_powered_down() ? "asleep" : std::string(to_string(node.record.state));
+  };
+  for (const char* state : {"up", "suspect", "drained", "occupied", "down", "asleep"}) {
+    list.add(std::ranges::count(cluster.nodes, state, state_of), {{"state", state}});
   }
   list.family("node_state", "1 for the state that each node is in.");
   for (const NodeView& node : cluster.nodes) {
-    list.add(1, {{"node", node.record.name}, {"state", std::string(to_string(node.record.state))}});
+    list.add(1, {{"node", node.record.name}, {"state", state_of(node)}});
   }
 }
 

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "agent/helpers/file_server.hpp"
+#include "agent/helpers/posix/container_runtimes.hpp"
 #include "agent/helpers/posix/task_server.hpp"
 #include "agent/helpers/staging.hpp"
 #include "client/streams/posix/task_environment.hpp"
@@ -39,6 +40,9 @@ Result<int> run_courier(const std::vector<std::string>& words) {
   }
   if (verb == "exec" && words.size() > 1) {
     return run_task({words.begin() + 1, words.end()});
+  }
+  if (verb == "contain") {
+    return enter_container(std::span(words).subspan(1));
   }
   if (verb == "rank" && words.size() > 1) {
     return run_rank({words.begin() + 1, words.end()});

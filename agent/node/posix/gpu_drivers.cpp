@@ -30,6 +30,31 @@ std::optional<std::map<std::string, std::string>> read_nvidia(const os::Path& fo
   return models.empty() ? std::nullopt : std::optional(std::move(models));
 }
 
+/// A GPU is reached through NVIDIA's device for it, and through those for graphics and rendering.
+std::map<std::string, std::vector<DeviceNumber>> read_device_numbers(const os::Path& root) {
+  namespace fs = std::filesystem;
+  constexpr uint32_t kNvidiaDriver = 195;
+  std::map<std::string, std::vector<DeviceNumber>> numbers;
+  std::error_code absent;
+  for (const auto& gpu : fs::directory_iterator(root / "proc/driver/nvidia/gpus", absent)) {
+    if (const auto unit = parse_integer<uint32_t>(
+            value_in(read(gpu.path() / "information"), "Device Minor", ':'))) {
+      numbers[gpu.path().filename()].push_back({kNvidiaDriver, *unit});
+    }
+  }
+  for (const auto& pci : fs::directory_iterator(root / "sys/bus/pci/devices", absent)) {
+    for (const auto& node : fs::directory_iterator(pci.path() / "drm", absent)) {
+      const std::string text = read(node.path() / "dev");
+      const auto [driver, unit] = cut(trim(text), ':');
+      if (unit) {
+        numbers[pci.path().filename()].push_back({parse_integer<uint32_t>(driver).value_or(0),
+                                                  parse_integer<uint32_t>(*unit).value_or(0)});
+      }
+    }
+  }
+  return numbers;
+}
+
 /// The driver numbers processors and GPUs together, from zero and with no gaps.
 std::optional<std::vector<std::string>> read_amd(const os::Path& folder) {
   std::vector<std::string> addresses;
@@ -54,7 +79,7 @@ std::string pci_address(unsigned domain, unsigned bus, unsigned device, unsigned
 
 GpuDrivers read_gpu_drivers(const os::Path& root) {
   return {read_nvidia(root / "proc/driver/nvidia/gpus"),
-          read_amd(root / "sys/class/kfd/kfd/topology/nodes")};
+          read_amd(root / "sys/class/kfd/kfd/topology/nodes"), read_device_numbers(root)};
 }
 
 }  // namespace drover

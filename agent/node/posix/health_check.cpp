@@ -12,7 +12,8 @@
 
 namespace drover {
 
-HealthCheck::HealthCheck(const HostSettings& host) : host_(&host) {
+HealthCheck::HealthCheck(const HostSettings& host, const NodeRules& rules)
+    : host_(&host), rules_(&rules) {
   if (host.health_check) {
     health_problem_ = "its health check has yet to pass";
     due_ = os::steady_now();
@@ -27,6 +28,9 @@ HealthCheck::~HealthCheck() {
 
 os::SteadyTime HealthCheck::advance() {
   const os::SteadyTime now = os::steady_now();
+  if (!child_ && last_ended_ != os::SteadyTime{}) {
+    due_ = last_ended_ + interval();  // The server may have sent another interval.
+  }
   if (now < due_) {
     return due_;
   }
@@ -40,29 +44,50 @@ os::SteadyTime HealthCheck::advance() {
   }
   if (const Result<> started = start(); !started) {
     health_problem_ = "its health check cannot run: " + started.error().message;
-    return due_ = now + host_->health_interval;
+    last_ended_ = now;
+    return due_ = now + interval();
   }
   return due_ = now + host_->rules.script_time;
 }
 
-Result<> HealthCheck::start() {
-  const std::string& script = host_->health_check.value();
+Result<pid_t> HealthCheck::spawn(const std::string& script, os::Fd& output) const {
   DROVER_CHECK(check_is_trusted(script));
-  DROVER_TRY(output_, os::memory_file());
-  DROVER_TRY(
-      child_,
-      os::spawn({.arguments = {script},
-                 .descriptors = {-1, output_.get(), output_.get()},
-                 .environment = {{std::string(kScriptPath), "DROVER_NODE=" + host_->name}}}));
+  DROVER_TRY(output, os::memory_file());
+  return os::spawn({.arguments = {script},
+                    .descriptors = {-1, output.get(), output.get()},
+                    .environment = {{std::string(kScriptPath), "DROVER_NODE=" + host_->name}}});
+}
+
+Result<> HealthCheck::start() {
+  DROVER_TRY(child_, spawn(host_->health_check.value(), output_));
   return {};
 }
 
+void HealthCheck::reboot() {
+  if (rebooter_) {
+    return;
+  }
+  const Result<pid_t> child = host_->reboot ? spawn(*host_->reboot, reboot_output_)
+                                            : fail(Fault::invalid, "its host.toml names none");
+  reboot_failure_.reset();
+  if (child) {
+    rebooter_ = *child;
+  } else {
+    reboot_failure_ = "its program for a reboot cannot run: " + child.error().message;
+  }
+}
+
 void HealthCheck::on_child_ended(pid_t child, int status) {
+  if (child == rebooter_ && status != 0) {
+    rebooter_.reset();
+    reboot_failure_ = fmt::format("its program for a reboot failed, with code {}: {}", status,
+                                  last_line_of(reboot_output_));
+  }
   if (child != child_) {
     return;
   }
   child_.reset();
-  due_ = os::steady_now() + host_->health_interval;
+  last_ended_ = os::steady_now();
   if (std::exchange(has_timed_out_, false)) {
     return;
   }

@@ -43,7 +43,7 @@ os::Path Spool::slot_path(SlotNumber slot) const { return folder_ / std::to_stri
 Result<os::Fd> Spool::open_record(SlotNumber slot) const {
   DROVER_CHECK(os::make_private_folder(slot_path(slot)));
   DROVER_CHECK(os::set_mode(slot_path(slot), mode_));
-  DROVER_TRY(os::Fd record, os::open(slot_path(slot) / "record", O_RDWR | O_CREAT));
+  DROVER_TRY(os::Fd record, os::open(slot_path(slot) / kRecordFile, O_RDWR | O_CREAT));
   DROVER_CHECK(reserve_record(record.get()));
   return record;
 }

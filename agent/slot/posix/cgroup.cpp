@@ -138,6 +138,21 @@ Bytes Cgroup::memory() const {
   return {read_count(path_ / "memory.stat", "anon") + read_count(path_ / "memory.stat", "shmem")};
 }
 
+Result<> Cgroup::admit(const os::Path& path, pid_t process) {
+  return write(path / "cgroup.procs", std::to_string(process));
+}
+
+std::vector<pid_t> Cgroup::processes() const {
+  const std::string text = os::read_file(path_ / "cgroup.procs", mebibytes(64)).value_or("");
+  std::vector<pid_t> all;
+  for (const std::string_view line : split(text, '\n')) {
+    if (const auto process = parse_integer<pid_t>(line)) {
+      all.push_back(*process);
+    }
+  }
+  return all;
+}
+
 Duration Cgroup::cpu() const {
   return std::chrono::round<Duration>(
       std::chrono::microseconds(read_count(path_ / "cpu.stat", "usage_usec")));

@@ -30,6 +30,9 @@ class Cgroup {
   /// Kills whatever is in a cgroup, and removes it.
   static void clear(const os::Path& path);
 
+  /// Moves a process into the cgroup at that path.
+  static Result<> admit(const os::Path& path, pid_t process);
+
   Cgroup(Cgroup&& other) noexcept = default;
   ~Cgroup();
 
@@ -47,6 +50,7 @@ class Cgroup {
   /// The memory in use now, without file caches. It needs the memory controller.
   [[nodiscard]] Bytes memory() const;
   [[nodiscard]] Duration cpu() const;
+  [[nodiscard]] std::vector<pid_t> processes() const;
   /// Returns nothing without the memory controller, and before Linux 5.19.
   [[nodiscard]] std::optional<Bytes> peak_memory() const;
   /// Whether the kernel has killed any of its processes for lack of memory.

@@ -15,6 +15,8 @@
 // record and the socket that connects them.
 namespace drover {
 
+inline constexpr std::string_view kRecordFile = "record";
+
 /// A supervisor starts with these descriptors, and with its slot's path as its only argument.
 inline constexpr int kListenerDescriptor = 3;
 inline constexpr int kRecordDescriptor = 4;

@@ -22,6 +22,7 @@
 #include "core/base/text.hpp"
 #include "core/model/job/job_variables.hpp"
 #include "os/host.hpp"
+#include "os/posix/container_command.hpp"
 #include "os/process.hpp"
 
 namespace drover::steps {
@@ -83,7 +84,8 @@ class TaskProcess {
     }
     limits_ = {{"nofile", devices.open_files}};
     limits_.insert(limits_.end(), program_->limits.begin(), program_->limits.end());
-    const auto& arguments = task.arguments.empty() ? program_->arguments : task.arguments;
+    const std::vector<std::string> arguments = in_container(
+        task.arguments.empty() ? program_->arguments : task.arguments, program_->container);
     if (program_->task_epilogue.empty()) {
       execute(arguments);
     }

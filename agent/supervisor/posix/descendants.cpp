@@ -152,7 +152,8 @@ ProcessTree::Sample Descendants::sample() {
   for (const ProcessFacts& process : processes) {
     now.so_far.cpu += process.cpu;
     threads += process.threads;
-    now.memory.count += options_.samples_memory ? proportional_memory(process.pid).count : 0;
+    now.memory.count +=
+        options_.samples_memory && cgroup == nullptr ? proportional_memory(process.pid).count : 0;
     if (sets_scores) {
       make_first_oom_victim(process.pid);
     }
@@ -160,6 +161,11 @@ ProcessTree::Sample Descendants::sample() {
   now.has_too_many_processes = is_at_limit.value_or(threads > options_.max_processes);
   if (cgroup != nullptr && !options_.samples_memory) {
     now.memory = cgroup->memory();
+  } else if (cgroup != nullptr) {
+    // The cgroup also has the owner's sessions by ssh, which are no descendants.
+    for (const pid_t process : cgroup->processes()) {
+      now.memory.count += proportional_memory(process).count;
+    }
   }
   usage_.peak_memory = std::max(usage_.peak_memory, now.memory);
   now.so_far = cgroup == nullptr ? Usage{now.so_far.cpu, usage_.peak_memory} : total();

@@ -6,7 +6,9 @@
 #include <memory_resource>
 
 #include "agent/slot/posix/site_script.hpp"
+#include "core/base/text.hpp"
 #include "os/network.hpp"
+#include "os/posix/container_command.hpp"
 #include "os/process.hpp"
 
 namespace drover {
@@ -60,13 +62,22 @@ void set_or_drop(Variables& variables, std::string_view name, std::string_view v
   }
 }
 
-void add_own(Variables& variables, const Assignment& assignment, const Placeholders& values) {
+void add_own(Variables& variables, const Assignment& assignment, const Placeholders& values,
+             bool is_in_job) {
   for (const auto& [name, value] : own_variables(assignment, values)) {
     set_or_drop(variables, name, value);
   }
-  for (const auto& [name, value] : gpu_variables(assignment)) {
+  for (const auto& [name, value] : gpu_variables(assignment, is_in_job)) {
     variables[name] = value;
   }
+}
+
+void add_container(Variables& variables, const Assignment& assignment, const Placeholders& values) {
+  const std::optional<Container>& container = assignment.order.command.container;
+  const auto& runtime = assignment.context.rules.node.container_runtime;
+  set_or_drop(variables, kContainerRuntime, runtime ? join(*runtime, "\n") : "");
+  set_or_drop(variables, kContainerCommand,
+              container ? join(container_command(filled(*container, values)), "\n") : "");
 }
 
 /// Intel MPI overwrites each rank's variables with those of the first node, and no variable turns
@@ -139,16 +150,17 @@ std::vector<std::string> job_environment(const Environment& wanted, const Assign
       variables[variable.name] = value;
     }
   }
-  add_own(variables, assignment, values);
+  add_own(variables, assignment, values, true);
+  add_container(variables, assignment, values);
   set_or_drop(variables, "DROVER_STEP_SOCKET", step_socket);
   add_mpi(variables, assignment, values);
   return as_entries(variables);
 }
 
-std::vector<std::string> plain_environment(const Assignment& assignment,
-                                           const Placeholders& values) {
+std::vector<std::string> plain_environment(const Assignment& assignment, const Placeholders& values,
+                                           bool is_in_job) {
   Variables variables;
-  add_own(variables, assignment, values);
+  add_own(variables, assignment, values, is_in_job);
   for (const auto& [name, pattern] : kScriptVariables) {
     set_or_drop(variables, name, fill_template(pattern, values));
   }

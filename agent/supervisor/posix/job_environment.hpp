@@ -19,7 +19,7 @@ std::vector<std::string> job_environment(const Environment& wanted, const Assign
 
 /// The environment for the site's scripts and Drover's helpers. It has none of the user's
 /// variables.
-std::vector<std::string> plain_environment(const Assignment& assignment,
-                                           const Placeholders& values);
+std::vector<std::string> plain_environment(const Assignment& assignment, const Placeholders& values,
+                                           bool is_in_job = false);
 
 }  // namespace drover

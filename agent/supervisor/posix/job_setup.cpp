@@ -16,6 +16,7 @@
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "core/model/job/staging.hpp"
+#include "os/posix/container_command.hpp"
 #include "os/process.hpp"
 
 namespace drover {
@@ -33,7 +34,9 @@ Placeholders placeholders_for(const Assignment& assignment, const os::Path& slot
   const std::string& usual_shell = owner == nullptr ? context.shell : owner->account.shell;
   Placeholders values = placeholders_of(assignment);
   values.home = owner == nullptr ? context.home : owner->account.home;
-  values.shell = chosen_shell.empty() ? usual_shell : chosen_shell;
+  // An image need not have the owner's shell.
+  values.shell = order.command.container ? "/bin/sh" : usual_shell;
+  values.shell = chosen_shell.empty() ? values.shell : chosen_shell;
   values.node_file = order.node_role.position == 0 ? slot / "nodes" : "";
   values.gpu_file = record.devices.gpus.empty() ? "" : slot / "gpus";
   values.programs = program_folder();
@@ -147,7 +150,29 @@ Result<> JobSetup::prepare() {
   }
   job_.directory = fill_path(command.directory, values_);
   DROVER_CHECK(plan_streams());
-  return plan_program();
+  DROVER_CHECK(plan_program());
+  if (command.container && !command.container->is_entered_by_script) {
+    plan_container(filled(*command.container, values_));
+  }
+  return {};
+}
+
+void JobSetup::plan_container(const Container& container) {
+  std::vector<std::string>& arguments = job_.arguments;
+  const LaunchOrder& order = assignment_->order;
+  // The helper that serves a terminal stays outside.
+  const size_t outside = order.command.is_interactive ? 3 : 0;
+  if (outside == 0 && !arguments.empty() && arguments.front().starts_with('-')) {
+    // No runtime passes on the dash that asks for a login shell.
+    arguments.front() = job_.path;
+    arguments.insert(arguments.begin() + 1, "-l");
+  } else if (outside == 0 && order.command.script && !order.script.starts_with("#!")) {
+    arguments.insert(arguments.begin(), values_.shell);
+  }
+  const std::vector<std::string> words = container_command(container);
+  arguments.insert(arguments.begin() + static_cast<ptrdiff_t>(outside), words.begin(), words.end());
+  job_.path = arguments.front();
+  job_.interpreter.clear();
 }
 
 Result<> JobSetup::join_group(const std::string& name) {
@@ -433,7 +458,8 @@ Program JobSetup::side_program(const SideProgram& side, std::optional<int32_t> r
                          [&](const std::string& word) { return fill_template(word, values); });
   Program program = as_owner(std::move(arguments));
   program.directory = side.directory;
-  program.environment = plain_variables();
+  side_environment_ = plain_environment(*assignment_, values_, true);
+  program.environment = side_environment_;
   program.limits = job_.limits;
   program.host_limits = job_.host_limits;
   program.open_files = job_.open_files;

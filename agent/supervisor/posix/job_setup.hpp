@@ -69,6 +69,7 @@ class JobSetup {
   Result<> plan_program();
   [[nodiscard]] std::string commands_after_profile() const;
   void plan_sourced_script();
+  void plan_container(const Container& container);
   void plan_interactive_program();
   Result<> plan_streams();
   [[nodiscard]] OutputTarget output_target(Stream stream) const;
@@ -82,6 +83,7 @@ class JobSetup {
   os::Path kept_;
   std::vector<std::string> environment_;
   mutable std::vector<std::string> plain_environment_;
+  mutable std::vector<std::string> side_environment_;
   Program job_;
   os::Fd input_;
   std::optional<StreamFiles> stream_files_;

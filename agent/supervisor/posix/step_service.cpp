@@ -74,7 +74,7 @@ Result<> StepService::start_manager() {
       .may_open_port = !context.is_desktop,
       .first_step = next_step_,
       .devices = {
-          order.node_role.own().resources.cores, agent_->cpus(), context.gpus,
+          order.node_role.own().resources.cores, agent_->cpus(), gpus_for_job(assignment),
           context.gpus.empty() ? std::vector<uint32_t>{} : assignment.record.devices.gpus}});
   return {};
 }

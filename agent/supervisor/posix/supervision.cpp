@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "agent/slot/posix/device_filter.hpp"
 #include "agent/slot/posix/site_script.hpp"
 #include "agent/supervisor/posix/descendants.hpp"
 #include "agent/supervisor/posix/job_setup.hpp"
@@ -65,15 +66,7 @@ class PosixSupervision final : public Supervision {
       program = setup_.restarter(*rules.restart);
     }
     program.cpus = socket_->cpus();
-    std::optional<Cgroup> cgroup;
-    if (record().cgroup) {
-      DROVER_TRY(Cgroup made,
-                 Cgroup::create(*record().cgroup,
-                                enforcement.has_memory_limit ? order().memory_limit() : Bytes{},
-                                enforcement.has_cpuset ? program.cpus : std::vector<uint32_t>{}));
-      made.limit_processes(process_limit(socket_->assignment()));
-      program.cgroup = cgroup.emplace(std::move(made)).descriptor();
-    }
+    DROVER_TRY(const std::optional<Cgroup> cgroup, contain(program));
     record().may_have_started = true;
     DROVER_CHECK(write_record(kRecordDescriptor, record()));
     if (is_first_node() && !order().command.prologue.empty()) {
@@ -136,6 +129,10 @@ class PosixSupervision final : public Supervision {
   HelperResult run_side_program(const SideProgram& side, std::optional<int32_t> result) override {
     Program program = setup_.side_program(side, result);
     program.cpus = socket_->cpus();
+    const Result<std::optional<Cgroup>> cgroup = contain(program);
+    if (!cgroup) {
+      return {node_fault(cgroup.error().message)};
+    }
     return run_helper(std::move(program), {.obeys = LimitMonitor::Obeys::everything,
                                            .time_limit = order().node_role.time_limit,
                                            .memory_limit = order().memory_limit(),
@@ -194,6 +191,25 @@ class PosixSupervision final : public Supervision {
   void remove_kept() override { remove(kept()); }
 
  private:
+  /// Makes the attempt's cgroup, if the node has cgroups, and has the program start in it.
+  Result<std::optional<Cgroup>> contain(Program& program) {
+    const Enforcement& enforcement = context().enforcement;
+    if (!record().cgroup) {
+      return std::nullopt;
+    }
+    DROVER_TRY(Cgroup made,
+               Cgroup::create(*record().cgroup,
+                              enforcement.has_memory_limit ? order().memory_limit() : Bytes{},
+                              enforcement.has_cpuset ? program.cpus : std::vector<uint32_t>{}));
+    made.limit_processes(process_limit(socket_->assignment()));
+    if (enforcement.fences_gpus) {
+      DROVER_CHECK(
+          deny_devices(made.descriptor(), foreign_devices(context().gpus, record().devices.gpus)));
+    }
+    program.cgroup = made.descriptor();
+    return made;
+  }
+
   [[nodiscard]] Descendants::Shell shell() const {
     using enum Descendants::Shell;
     const Command& command = order().command;

@@ -12,6 +12,7 @@
 #include "core/base/text.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
+#include "os/posix/container_command.hpp"
 #include "os/process.hpp"
 
 namespace drover::frontend {
@@ -26,9 +27,9 @@ using TaskVariables = std::map<std::string, std::string>;
 
 /// These variables describe a node, so a task gets this process's values and not its caller's.
 constexpr auto kNodeVariables = std::to_array<const char*>(
-    {"DROVER_CORES", "DROVER_DIR", "DROVER_MARK", "DROVER_NODE", "DROVER_NODE_FILE",
-     "DROVER_NODE_INDEX", "DROVER_SCRATCH", "DROVER_STEP_SOCKET", "HOSTNAME", "PBS_GPUFILE",
-     "PBS_NODEFILE", "PBS_NODENUM", "TMPDIR"});
+    {"DROVER_CONTAINER_COMMAND", "DROVER_CONTAINER_RUNTIME", "DROVER_CORES", "DROVER_DIR",
+     "DROVER_MARK", "DROVER_NODE", "DROVER_NODE_FILE", "DROVER_NODE_INDEX", "DROVER_SCRATCH",
+     "DROVER_STEP_SOCKET", "HOSTNAME", "PBS_GPUFILE", "PBS_NODEFILE", "PBS_NODENUM", "TMPDIR"});
 
 /// Replaces the caller's GPU variables with those of this process. Where they differ, it records
 /// both values for run_rank().
@@ -74,7 +75,7 @@ os::Spawn plan_task(const StartTasks& start, uint32_t number) {
   // do that too, but may drop the variables in which bash exports its functions.
   os::Spawn plan{.arguments = {os::sibling_program("drover-courier"), "exec"}};
   plan.environment.emplace();
-  plan.arguments.insert(plan.arguments.end(), start.arguments.begin(), start.arguments.end());
+  std::ranges::move(in_container(start.arguments), std::back_inserter(plan.arguments));
   for (const auto& [name, value] : variables) {
     plan.environment->push_back(fmt::format("{}={}", name, value));
   }

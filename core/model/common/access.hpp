@@ -19,6 +19,18 @@ namespace drover {
 /// Each level may do all that the level before it may.
 enum class Authority : uint8_t { user, site_operator, manager, kCount };
 
+/// The job or node that an entry is about. One command's entries that differ only in the name and
+/// the owner become one.
+struct AuditTarget {
+  uint64_t command = 0;
+  std::string verb;
+  std::string noun;
+  std::string name;
+  std::string owner;
+  std::string note;
+  DROVER_FIELDS(command, verb, noun, name, owner, note)
+};
+
 /// An entry in the audit log.
 struct AuditEntry {
   std::string user;  ///< Empty for what a host did by itself.
@@ -28,7 +40,8 @@ struct AuditEntry {
   bool is_by_token = false;
   uint64_t number = 0;  ///< The journal fills in the number and the time.
   Time time;
-  DROVER_FIELDS(user, host, what, failure, is_by_token, number, time)
+  std::optional<AuditTarget> target;  ///< It is not stored.
+  DROVER_FIELDS(user, host, what, failure, is_by_token, number, time, target)
 };
 
 /// The numeric id (uid) of an account on one host.
@@ -60,6 +73,7 @@ struct Caller {
   DROVER_FIELDS(request, user, key, host, groups, authority, token, audit_entry, uid, issued, since,
                 part)
 
+  [[nodiscard]] bool is_staff() const { return authority != Authority::user; }
   /// `job` is a JobDefinition or a JobOwnership.
   [[nodiscard]] bool owns(const auto& job) const {
     return job.owner == user && job.submitted >= since;
@@ -132,7 +146,10 @@ struct Invitation {
   Time expires;
   KeyHolder holder;
   bool is_for_server = false;  ///< The host becomes a standby, and gets the server's secret key.
-  DROVER_FIELDS(key, role, runs_jobs, uses, expires, holder, is_for_server)
+  /// If this is set, the token is for the nodes whose names fit these patterns. It can be used
+  /// again and again, and lets such a node join anew once the last of that name is gone.
+  std::string nodes;
+  DROVER_FIELDS(key, role, runs_jobs, uses, expires, holder, is_for_server, nodes)
 };
 
 struct KeyList {
@@ -141,7 +158,8 @@ struct KeyList {
   std::vector<Invitation> invitations;
   /// The server's public key, which goes into join tokens. The server sets it as it starts.
   std::string server_key;
-  DROVER_FIELDS(version, hosts, invitations, server_key)
+  std::string next_server_key;
+  DROVER_FIELDS(version, hosts, invitations, server_key, next_server_key)
 
   [[nodiscard]] std::vector<std::string> server_addresses() const;
 };

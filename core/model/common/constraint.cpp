@@ -225,7 +225,21 @@ bool is_pattern(std::string_view text) {
   return text.find_first_of("*?[") != std::string_view::npos;
 }
 
-bool fits_pattern(std::string_view text, std::string_view pattern) {
+namespace {
+
+/// Whether the digits are among numbers such as "001-128,200". As in a list of hosts, the first
+/// number of a range says how many digits each has at least.
+bool is_in_ranges(std::string_view digits, std::string_view ranges) {
+  const auto number = parse_integer<uint32_t>(digits);
+  return number && std::ranges::any_of(split(ranges, ','), [&](std::string_view range) {
+           const auto [from, to] = cut(range, '-');
+           return parse_integer<uint32_t>(from) <= number &&
+                  number <= parse_integer<uint32_t>(to.value_or(from)) &&
+                  digits == fmt::format("{:0{}}", *number, from.size());
+         });
+}
+
+bool fits_glob(std::string_view text, std::string_view pattern) {
   // Only the latest star ever needs to take more of the text, which keeps the cost quadratic.
   std::optional<std::pair<std::string_view, std::string_view>> after_star;
   while (!text.empty()) {
@@ -244,6 +258,28 @@ bool fits_pattern(std::string_view text, std::string_view pattern) {
     }
   }
   return pattern.find_first_not_of('*') == std::string_view::npos;
+}
+
+}  // namespace
+
+bool fits_pattern(std::string_view text, std::string_view pattern) {
+  constexpr std::string_view kDigits = "0123456789";
+  const auto [before, opened] = cut(pattern, '[');
+  const auto [inside, after] = cut(opened.value_or(""), ']');
+  if (!after || inside.size() < 2 ||
+      inside.find_first_not_of("0123456789,-") != std::string::npos ||
+      (inside.size() == 3 && inside[1] == '-')) {
+    return fits_glob(text, pattern);
+  }
+  // A range takes all the digits up to the next other character, so it cannot be tried many times.
+  for (size_t start = text.find_first_of(kDigits); start < text.size(); ++start) {
+    const size_t end = std::min(text.find_first_not_of(kDigits, start), text.size());
+    if (is_in_ranges(text.substr(start, end - start), inside) &&
+        fits_glob(text.substr(0, start), before)) {
+      return fits_pattern(text.substr(end), *after);
+    }
+  }
+  return false;
 }
 
 }  // namespace drover

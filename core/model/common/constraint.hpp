@@ -20,8 +20,9 @@
 //   factor     = "!" factor | "(" any ")" | term
 //   term       = PATTERN | NAME ( "=" | "!=" ) PATTERN | NAME ( "<" | "<=" | ">=" | ">" ) NUMBER
 //
-// A pattern may use *, ? and [a-c] as a shell does, but may not begin with a bracket. In
-// "[a|b]", all of the job's nodes must meet the same alternative.
+// A pattern may use *, ? and [a-c] as a shell does, and ranges of numbers such as [001-128,200].
+// It may not begin with a bracket. In "[a|b]", all of the job's nodes must meet the same
+// alternative.
 namespace drover {
 
 /// The name under which a constraint finds the size of the disk that has a node's scratch folders.

@@ -9,10 +9,10 @@ namespace drover {
 namespace {
 
 constexpr std::array<std::string_view, value_of(Reason::kCount)> kReasonNames = {
-    "none",      "exited",       "signalled",     "time_limit", "memory_limit", "cpu_limit",
-    "cancelled", "dependency",   "bad_directory", "bad_output", "bad_command",  "node_fault",
-    "lost",      "members",      "prologue",      "no_account", "stage_in",     "stage_out",
-    "preempted", "checkpointed", "requeued"};
+    "none",      "exited",       "signalled",     "time_limit",   "memory_limit", "cpu_limit",
+    "cancelled", "dependency",   "bad_directory", "bad_output",   "bad_command",  "node_fault",
+    "lost",      "members",      "prologue",      "no_account",   "stage_in",     "stage_out",
+    "preempted", "checkpointed", "requeued",      "scratch_limit"};
 
 }  // namespace
 

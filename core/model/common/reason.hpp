@@ -30,6 +30,7 @@ enum class Reason : uint8_t {
   preempted,
   checkpointed,  ///< It saved its state, and goes on from there in its next attempt.
   requeued,      ///< A command requeued it.
+  scratch_limit,
   kCount
 };
 

@@ -7,18 +7,22 @@
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "core/model/common/constraint.hpp"
+#include "core/model/common/gpu_shares.hpp"
 
 namespace drover {
 namespace {
 
 bool is_kind_of(std::string_view resource, std::string_view wanted) {
-  return resource == wanted || (wanted == kGpus && resource.starts_with(kGpuTypePrefix));
+  return resource == wanted ||
+         ((wanted == kGpus || wanted == kGpuShare) && cut(resource, ':').first == wanted);
 }
 
 void withdraw(ResourceRequest& request, std::string_view resource) {
   const std::string_view family = cut(resource, ':').first;
   const auto is_replaced = [&](const Amount& amount) {
-    return is_kind_of(amount.resource, family);
+    const bool is_gpu = family == kGpus || family == kGpuShare;
+    return is_gpu ? is_kind_of(amount.resource, kGpus) || is_kind_of(amount.resource, kGpuShare)
+                  : amount.resource == family;
   };
   for (Chunk& chunk : request.chunks) {
     std::erase_if(chunk.amounts, is_replaced);
@@ -72,8 +76,9 @@ void Resources::add(std::string_view resource, uint64_t value) {
     memory.count += value;
   } else {
     others.set(resource, others.of(resource) + value);
-    if (resource.starts_with(kGpuTypePrefix)) {
-      add(kGpus, value);
+    if (const auto [family, type] = cut(resource, ':');
+        type && (family == kGpus || family == kGpuShare)) {
+      add(family, value);
     }
   }
 }
@@ -120,7 +125,9 @@ std::string to_string(const NamedAmounts& named) {
     if (resource.starts_with(kGpuTypePrefix)) {
       untyped_gpus -= std::min(untyped_gpus, value);
       parts.push_back(counted(value, resource.substr(kGpuTypePrefix.size()) + " GPU"));
-    } else if (resource != kGpus) {
+    } else if (resource == kGpuShare) {
+      parts.push_back(describe_gpus(value));
+    } else if (resource != kGpus && !is_detail_of_gpu_share(resource)) {
       const bool is_size = value % mebibytes(1).count == 0;
       parts.push_back((is_size ? format_size({value}) : std::to_string(value)) + " of " + resource);
     }
@@ -139,8 +146,27 @@ std::string to_string(const Resources& resources) {
   return resources.others.amounts.empty() ? text : text + " and " + to_string(resources.others);
 }
 
+uint64_t hundredths_of_gpus(const NamedAmounts& amounts) {
+  return amounts.amounts.empty() ? 0 : (amounts.of(kGpus) * kWholeGpu) + amounts.of(kGpuShare);
+}
+
+std::string describe_gpus(uint64_t hundredths) {
+  return hundredths % kWholeGpu == 0
+             ? counted(hundredths / kWholeGpu, "GPU")
+             : fmt::format("{} GPUs", static_cast<double>(hundredths) / kWholeGpu);
+}
+
 Result<Amount> parse_gpus(std::string_view text) {
   const auto [first, second] = cut(trim(text), ':');
+  if (const auto [whole, decimals] = cut(second.value_or(first), '.');
+      decimals && (whole.empty() || starts_with_digit(whole))) {
+    const auto share = parse_integer<uint32_t>(fmt::format("{:0<2}", *decimals));
+    if (decimals->size() > 2 || share.value_or(0) == 0 || (whole != "0" && !whole.empty())) {
+      return fail(Fault::invalid, "{} is not a part of one GPU; give from 0.01 to 0.99",
+                  quote(text));
+    }
+    return Amount{std::string(kGpuShare) + (second ? ":" + lowercase(first) : ""), *share};
+  }
   const bool has_type = second || !parse_integer<int64_t>(first);
   const auto count = parse_integer<uint32_t>(has_type ? second.value_or("1") : first);
   if (!count || *count > limits::kCores || first.empty()) {

@@ -17,6 +17,9 @@ inline constexpr std::string_view kMemory = "memory";
 /// Every GPU counts once under this name, and once under that of its type, such as "gpus:a100".
 inline constexpr std::string_view kGpus = "gpus";
 inline constexpr std::string_view kGpuTypePrefix = "gpus:";
+/// A part of one GPU, in hundredths. A request may add a type, as in "gpu_share:a100".
+inline constexpr std::string_view kGpuShare = "gpu_share";
+inline constexpr uint64_t kWholeGpu = 100;
 
 /// An amount of a named resource. Memory is in bytes.
 struct Amount {
@@ -70,7 +73,15 @@ std::string to_string(const NamedAmounts& named);
 /// Returns text such as "4 cores and 8G of memory".
 std::string to_string(const Resources& resources);
 
-/// Reads "2", "a100" or "a100:2".
+/// Counts whole GPUs and parts of them together.
+uint64_t hundredths_of_gpus(const NamedAmounts& amounts);
+inline double gpus_in(const NamedAmounts& amounts) {
+  return static_cast<double>(hundredths_of_gpus(amounts)) / kWholeGpu;
+}
+/// Returns text such as "2 GPUs" or "0.25 GPUs".
+std::string describe_gpus(uint64_t hundredths);
+
+/// Reads "2", "a100", "a100:2" or "0.25".
 Result<Amount> parse_gpus(std::string_view text);
 
 /// A request for `count` nodes that have these properties, with these amounts on each. It is what

@@ -17,7 +17,7 @@ Charge hours_charged(const JobStatus& attempt, Time now) {
   for (const NodeShare& share : attempt.allocation->shares) {
     charge.cores += share.resources.cores;
     charge.memory.count += share.resources.memory.count;
-    charge.gpus += share.resources.others.of(kGpus);
+    charge.hundredths_of_gpus += hundredths_of_gpus(share.resources.others);
   }
   return charge;
 }
@@ -78,7 +78,7 @@ Charge charge_of(const PastJob& job) {
       .started = std::max(job.ended - job.ran, Time{}),
       .ran = job.ran,
       .cores = job.cores,
-      .gpus = job.gpus,
+      .hundredths_of_gpus = job.gpus * kWholeGpu,
       .waited = job.waited,
       .ended = job.ended,
       .jobs = 1,
@@ -113,7 +113,8 @@ void spread(const Charge& charge, const std::function<Bucket(Time)>& bucket_at) 
       const Time to = std::min(end, bucket.end);
       if (bucket.totals != nullptr) {
         bucket.totals->core_hours += hours_of(to - from) * static_cast<double>(charge.cores);
-        bucket.totals->gpu_hours += hours_of(to - from) * static_cast<double>(charge.gpus);
+        bucket.totals->gpu_hours +=
+            hours_of(to - from) * static_cast<double>(charge.hundredths_of_gpus) / kWholeGpu;
       }
       from = to;
     }

@@ -16,7 +16,7 @@ struct Charge {
   Duration ran{};
   uint64_t cores = 0;
   Bytes memory;
-  uint64_t gpus = 0;
+  uint64_t hundredths_of_gpus = 0;
   /// The wait before the start. Only a job's latest attempt counts as its start.
   std::optional<Duration> waited;
   std::optional<Time> ended;  ///< This and the remaining fields describe the end of the job.
@@ -27,8 +27,9 @@ struct Charge {
   bool has_succeeded = false;
   /// It takes back an end that was counted, since the job is being retried. The hours stay.
   bool is_withdrawal = false;
-  DROVER_FIELDS(started, ran, cores, memory, gpus, waited, ended, jobs, has_failed, usage,
-                time_limit, has_succeeded, is_withdrawal)
+  std::optional<MemberIndex> member;
+  DROVER_FIELDS(started, ran, cores, memory, hundredths_of_gpus, waited, ended, jobs, has_failed,
+                usage, time_limit, has_succeeded, is_withdrawal, member)
 };
 
 /// Returns the charge for the latest attempt of a job or member, which has been free to run since

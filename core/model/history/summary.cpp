@@ -46,6 +46,7 @@ std::string cause_of_failure(const Cause& cause) {
       {Reason::memory_limit, "out of memory"},
       {Reason::time_limit, "out of time"},
       {Reason::cpu_limit, "out of CPU time"},
+      {Reason::scratch_limit, "out of scratch space"},
       {Reason::lost, "lost with their nodes"},
       {Reason::bad_command, "could not start their command"},
       {Reason::bad_directory, "could not enter their folder"},

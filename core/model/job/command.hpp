@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/error.hpp"
 #include "core/base/fields.hpp"
 #include "core/base/ids.hpp"
 #include "core/base/units.hpp"
@@ -47,6 +48,20 @@ struct SideProgram {
   std::vector<std::string> arguments;  ///< Templates, of which the first is the program's path.
   DROVER_FIELDS(directory, arguments)
 };
+
+/// The container in which a job or a step runs. Its paths are templates.
+struct Container {
+  std::string image;
+  std::vector<std::string> mounts;  ///< Each is SOURCE, SOURCE:TARGET or SOURCE:TARGET:ro.
+  std::string directory;            ///< Empty means the one in which it is started.
+  bool uses_entry_point = false;    ///< The command is given to the image's own program.
+  bool hides_home = false;
+  /// The job's script starts outside, and enters by the command in DROVER_CONTAINER_COMMAND.
+  bool is_entered_by_script = false;
+  DROVER_FIELDS(image, mounts, directory, uses_entry_point, hides_home, is_entered_by_script)
+};
+
+Result<> validate(const Container& container);
 
 /// How to start a job's first process. The paths are templates, which placeholders.hpp describes.
 struct Command {
@@ -100,11 +115,12 @@ struct Command {
   std::optional<SideProgram> before;
   /// It runs once files and output are delivered, and its exit takes the place of the job's.
   std::optional<SideProgram> after;
+  std::optional<Container> container;
   DROVER_FIELDS(script, arguments, environment, login_shell, directory, output, error, umask, nice,
                 max_file_size, max_process_cpu, notice_prefix, stage_in, stage_out, is_interactive,
                 appends, fills_arguments, shares_no_files, is_powershell, limits, group,
                 output_rules, input, end_signal, prologue, epilogue, shell_reads_script, host_files,
-                keeps_variables, added_environment, before, after)
+                keeps_variables, added_environment, before, after, container)
 };
 
 }  // namespace drover

@@ -78,9 +78,10 @@ bool JobSpec::needs_current_agent() const {
   return !command.input.empty() || command.end_signal.value_or(Signal::term) != Signal::term ||
          !command.prologue.empty() || !command.epilogue.empty() || command.shell_reads_script ||
          command.keeps_variables || !command.host_files.empty() || command.before ||
-         command.after || command.output_rules.keeps_only_failed ||
-         command.output_rules.output.differs_by_row || command.output_rules.error.differs_by_row ||
-         (warning && warning->reaches_all) || std::ranges::any_of(command.stage_in, is_special) ||
+         command.after || command.container || resources.total(kGpuShare) ||
+         command.output_rules.keeps_only_failed || command.output_rules.output.differs_by_row ||
+         command.output_rules.error.differs_by_row || (warning && warning->reaches_all) ||
+         std::ranges::any_of(command.stage_in, is_special) ||
          std::ranges::any_of(command.stage_out, is_special);
 }
 

@@ -28,7 +28,7 @@ inline constexpr auto kJobVariables = std::to_array<std::pair<std::string_view, 
 /// Whether this is one of the DROVER_ variables that a node gives each job.
 inline bool is_own_variable(std::string_view name) {
   return name == "DROVER_CHECKPOINTS" || name == "DROVER_DIR" || name == "DROVER_MARK" ||
-         name == "DROVER_STEP_SOCKET" ||
+         name == "DROVER_STEP_SOCKET" || name.starts_with("DROVER_CONTAINER_") ||
          (name.starts_with("DROVER_") &&
           std::ranges::any_of(kJobVariables, [&](const auto& own) { return own.first == name; }));
 }

@@ -158,6 +158,11 @@ Result<> check_command(const Command& command) {
 Result<> check_amounts(const std::vector<Amount>& amounts) {
   for (const auto& [resource, value] : amounts) {
     DROVER_CHECK(check_name("the resource", resource));
+    if (resource.starts_with('#') ||
+        (cut(resource, ':').first == kGpuShare && value >= kWholeGpu)) {
+      return fail(Fault::invalid, "no job can ask for {} of {}; use --gpus", value,
+                  quote(resource));
+    }
     if (value > limits::kAmount) {
       return fail(Fault::invalid, "a job may ask for at most {} of {}",
                   format_size({limits::kAmount}), resource);
@@ -215,6 +220,9 @@ Result<> check_resources(const ResourceRequest& request) {
   DROVER_CHECK(check_amounts(request.job_wide));
   DROVER_CHECK(check_amounts(request.licences));
   DROVER_CHECK(check_chunks(request.chunks));
+  if (request.total(kGpuShare) && request.total(kGpus) > 0) {
+    return fail(Fault::conflict, "a job gets whole GPUs, or a part of one; ask for one of the two");
+  }
   DROVER_CHECK(check_constraints(request.chunks));
   const uint64_t cores = request.total(kCores).value_or(1);
   if (cores == 0 || cores > limits::kCores) {
@@ -315,7 +323,33 @@ Result<> check_exit_rules(const JobSpec& spec) {
 
 }  // namespace
 
+Result<> validate(const Container& container) {
+  constexpr size_t kMostMounts = 64;
+  const auto is_odd = [](const std::string& text) {
+    return text.size() > limits::kPath.count || printable(text) != text;
+  };
+  if (container.image.empty() || container.image.starts_with('-') || is_odd(container.image) ||
+      is_odd(container.directory)) {
+    return fail(Fault::invalid,
+                "a container needs an image; give a file, a folder, or a name like "
+                "docker://debian:12");
+  }
+  if (container.mounts.size() > kMostMounts) {
+    return fail(Fault::over_limit, "a container may have at most {} mounts", kMostMounts);
+  }
+  for (const std::string& mount : container.mounts) {
+    const std::vector<std::string_view> parts = split(mount, ':');
+    if (is_odd(mount) || mount.find(',') != std::string::npos || parts.size() > 3 ||
+        std::ranges::count(parts, "") > 0 || (parts.size() == 3 && !is_one_of(parts[2], "ro rw"))) {
+      return fail(Fault::invalid, "{} is not a mount; write it like /data, or /data:/mnt:ro",
+                  quote(mount));
+    }
+  }
+  return {};
+}
+
 Result<> validate(const JobSpec& spec) {
+  DROVER_CHECK(spec.command.container ? validate(*spec.command.container) : Result<>{});
   if (spec.command.is_interactive && (spec.array || spec.rerunnable || spec.retries > 0)) {
     return fail(Fault::conflict, "an interactive job cannot be an array, or run a second time");
   }

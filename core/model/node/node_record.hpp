@@ -36,7 +36,9 @@ struct Enforcement {
   bool has_cpuset = false;        ///< Without it, a job could change its own CPU affinity.
   bool binds_cores = false;
   bool has_job_objects = false;  ///< It uses the Job Objects of Windows.
-  DROVER_FIELDS(has_cgroups, has_memory_limit, has_cpuset, binds_cores, has_job_objects)
+  bool fences_gpus = false;      ///< A job cannot open the devices of GPUs that are not its own.
+  DROVER_FIELDS(has_cgroups, has_memory_limit, has_cpuset, binds_cores, has_job_objects,
+                fences_gpus)
 
   [[nodiscard]] std::string_view containment() const {
     const std::string_view plain = has_job_objects ? "job object" : "subreaper";
@@ -65,8 +67,12 @@ struct NodeFacts {
   Bytes disk;                ///< The size of the disk that has its jobs' scratch folders.
   std::string distribution;  ///< This and the version are as /etc/os-release gives them.
   std::string distribution_version;
+  bool can_reboot = false;          ///< Its host.toml names a program for that.
+  bool has_stale_settings = false;  ///< Its host.toml has changed since the agent read it.
+  std::optional<Time> leaves_at;    ///< It is a pilot, and every job must have ended by then.
   DROVER_FIELDS(sockets, system, architecture, properties, enforcement, release, clock_ahead,
-                is_desktop, revision, disk, distribution, distribution_version)
+                is_desktop, revision, disk, distribution, distribution_version, can_reboot,
+                has_stale_settings, leaves_at)
 };
 
 /// An attempt that is on a node, as the node knows it.
@@ -83,6 +89,49 @@ struct MissingAccount {
   std::string detail;
   DROVER_FIELDS(user, detail)
   bool operator==(const MissingAccount&) const = default;
+};
+
+/// The phases of a node of a pool, in the order in which it goes through them.
+enum class PowerPhase : uint8_t {
+  on,
+  retiring,  ///< It gets no new work. It is stopped once the planner has seen that.
+  stopping,
+  asleep,
+  waking,
+  kCount
+};
+
+struct PowerStatus {
+  PowerPhase phase = PowerPhase::on;
+  Time since;
+  uint32_t failures = 0;  ///< How often in a row it has failed to start, to stay or to stop.
+  std::string failure;
+  // The rest is copied from its pool's configuration.
+  std::string pool;
+  Duration wake_time{};
+  std::optional<Duration> lifetime;
+  bool is_disposable = false;
+  DROVER_FIELDS(phase, since, failures, failure, pool, wake_time, lifetime, is_disposable)
+  bool operator==(const PowerStatus&) const = default;
+
+  /// When to try again what has failed.
+  [[nodiscard]] Time retry_at() const { return since + pause_after(failures); }
+  static Duration pause_after(uint32_t failures);
+};
+
+enum class RebootPhase : uint8_t {
+  none,
+  wanted,    ///< It waits until it is empty, and for its turn.
+  ordered,   ///< It has not come back yet.
+  checking,  ///< It is back, and its health check has yet to pass.
+  kCount
+};
+
+struct RebootStatus {
+  RebootPhase phase = RebootPhase::none;
+  uint32_t at_once = 0;  ///< It waits while this many nodes are rebooting.
+  Incarnation from{};    ///< The boot that is to end.
+  DROVER_FIELDS(phase, at_once, from)
 };
 
 struct NodeRecord {
@@ -106,11 +155,28 @@ struct NodeRecord {
   std::vector<MissingAccount> missing_accounts;
   std::string drained_by;  ///< The operator who drained it, if one did.
   std::optional<Time> drained_at;
+  std::optional<Time> since;  ///< When it came into its present state.
+  PowerStatus power;
+  RebootStatus reboot;
   DROVER_FIELDS(name, capacity, state, note, facts, drained_for, lease, is_removed, remark,
-                unknown_attempts, reconciled, missing_accounts, drained_by, drained_at)
+                unknown_attempts, reconciled, missing_accounts, drained_by, drained_at, since,
+                power, reboot)
 
-  /// Returns the node with only the capacity that the planner may fill.
-  [[nodiscard]] NodeRecord without_unknown_attempts() const;
+  /// Returns the node with the capacity that the planner may fill.
+  [[nodiscard]] NodeRecord as_planned() const;
+
+  [[nodiscard]] bool has_ever_joined() const { return !facts.release.empty(); }
+  /// Whether it is down only because its pool has stopped it, or is starting it.
+  [[nodiscard]] bool is_powered_down() const { return power.phase != PowerPhase::on; }
+  /// Whether jobs may be planned on it for when it has woken.
+  [[nodiscard]] bool can_be_woken() const {
+    return (power.phase == PowerPhase::asleep || power.phase == PowerPhase::waking) &&
+           !drained_for && !is_removed;
+  }
+  /// When such a node can be expected, if it is asked for as soon as it may be.
+  [[nodiscard]] Time awake_at(Time now) const;
+  /// Its state in a word, which tells more than NodeState does, such as "draining" or "asleep".
+  [[nodiscard]] std::string_view condition(bool has_jobs) const;
 
   /// Whether the node meets a constraint, whose syntax is in constraint.hpp. Its name, system and
   /// architecture count as properties.

@@ -6,13 +6,14 @@
 
 #include "core/base/text.hpp"
 #include "core/model/common/constraint.hpp"
+#include "core/model/common/gpu_shares.hpp"
 
 namespace drover {
 namespace {
 
 /// Returns `wanted` with a type from `room` chosen for each untyped GPU, or nothing if it does not
 /// fit there.
-std::optional<Resources> fit(Resources wanted, const Resources& room) {
+std::optional<Resources> fit_whole(Resources wanted, const Resources& room) {
   if (!wanted.fits_in(room)) {
     return std::nullopt;
   }
@@ -29,6 +30,19 @@ std::optional<Resources> fit(Resources wanted, const Resources& room) {
     }
   }
   return untyped == 0 ? std::optional(std::move(wanted)) : std::nullopt;
+}
+
+/// Like fit_whole(), but minds the GPUs that jobs share.
+std::optional<Resources> fit(Resources wanted, const Resources& room, const NodeRecord& node) {
+  const NamedAmounts& all = node.capacity.others;
+  if (wanted.others.amounts.empty() || bin_in(all) == nullptr) {
+    return fit_whole(std::move(wanted), room);
+  }
+  if (wanted.others.of(kGpuShare) > 0 && !choose_gpu_bin(wanted.others, room.others, all)) {
+    return std::nullopt;
+  }
+  return fit_whole(std::move(wanted),
+                   {room.cores, room.memory, without_shared_gpus(room.others, all)});
 }
 
 /// Divides the candidate nodes among the parts of a job. Parts that need nodes of their own are
@@ -82,9 +96,11 @@ class Placer {
 
   [[nodiscard]] Resources resources_of(const Claim& claim, const NodeRecord& node) const {
     if (job_->is_exclusive && !job_->takes_only_memory) {
-      return node.capacity;
+      Resources whole = node.capacity;
+      remove_gpu_shares(whole);
+      return whole;
     }
-    Resources taken = fit(claim.resources, *claim.room).value();
+    Resources taken = fit(claim.resources, *claim.room, node).value();
     taken.memory = job_->takes_only_memory ? node.capacity.memory : taken.memory;
     return taken;
   }
@@ -155,7 +171,7 @@ class Placer {
     uint32_t unplaced = part.count;
     for (const auto& [node, room] : choices_[index].candidates) {
       Claim& claim = claims_.try_emplace(node, Claim{index, &room}).first->second;
-      while (fit(Resources(claim.resources) += part.each, room)) {
+      while (fit(Resources(claim.resources) += part.each, room, (*nodes_)[node])) {
         claim.resources += part.each;
         claim.slots += part.slots;
         if (--unplaced == 0) {
@@ -209,7 +225,7 @@ bool has_properties(const NodeRecord& node, const std::vector<std::string>& prop
 uint32_t pieces_in(const Resources& room, const NodeRecord& node, const Part& part,
                    bool is_exclusive) {
   if (!has_properties(node, part.properties) || (is_exclusive && !node.capacity.fits_in(room)) ||
-      !fit(part.each, room)) {
+      !fit(part.each, room, node)) {
     return 0;
   }
   uint64_t pieces = part.may_share_node ? part.count : 1;
@@ -220,6 +236,17 @@ uint32_t pieces_in(const Resources& room, const NodeRecord& node, const Part& pa
   bound(room.memory.count, part.each.memory.count);
   for (const auto& [resource, value] : part.each.others.amounts) {
     bound(room.others.of(resource), value);
+  }
+  // The pieces on one node must fit one bin together, and whole GPUs must not be shared ones.
+  const auto fit_together = [&] {
+    Resources together;
+    for (const auto& [resource, value] : part.each.others.amounts) {
+      together.others.set(resource, value * pieces);
+    }
+    return fit(std::move(together), room, node).has_value();
+  };
+  while (pieces > 1 && bin_in(node.capacity.others) != nullptr && !fit_together()) {
+    --pieces;
   }
   return static_cast<uint32_t>(pieces);
 }
@@ -257,7 +284,12 @@ void FitChecker::set(const NodeRecord& node, const Resources& room) {
   const size_t position = position_by_name_.try_emplace(node.name, nodes_.size()).first->second;
   nodes_.resize(position_by_name_.size());
   nodes_[position] = node;
-  room_.nodes.set(position, room);
+  Resources with_bins = room;
+  if (bin_in(node.capacity.others) == nullptr && node.facts.revision > 0) {
+    add_gpu_bins(nodes_[position].capacity);
+    add_gpu_bins(with_bins);
+  }
+  room_.nodes.set(position, with_bins);
 }
 
 std::string FitChecker::shortfall(const Footprint& job, std::string_view suffix) const {

@@ -11,7 +11,10 @@
 namespace drover {
 
 std::string describe(LimitedResource measure, uint64_t amount) {
-  constexpr std::array kNouns = {"job", "core", "", "GPU"};
+  constexpr std::array kNouns = {"job", "core", "", "", "node"};
+  if (measure == LimitedResource::gpus) {
+    return describe_gpus(amount);
+  }
   return measure == LimitedResource::memory ? format_size({amount}) + " of memory"
                                             : counted(amount, kNouns.at(value_of(measure)));
 }
@@ -19,7 +22,7 @@ std::string describe(LimitedResource measure, uint64_t amount) {
 void Load::add(const Resources& resources, uint64_t times) {
   (*this)[LimitedResource::cores] += resources.cores * times;
   (*this)[LimitedResource::memory] += resources.memory.count * times;
-  (*this)[LimitedResource::gpus] += resources.others.of(kGpus) * times;
+  (*this)[LimitedResource::gpus] += hundredths_of_gpus(resources.others) * times;
 }
 
 Load load_of(const Footprint& job) {
@@ -27,7 +30,9 @@ Load load_of(const Footprint& job) {
   load[LimitedResource::jobs] = 1;
   for (const Part& part : job.parts) {
     load.add(part.each, part.count);
+    load[LimitedResource::nodes] += part.may_share_node ? 0 : part.count;
   }
+  load[LimitedResource::nodes] = std::max<uint64_t>(load[LimitedResource::nodes], 1);
   return load;
 }
 
@@ -53,9 +58,32 @@ uint32_t Policy::promises() const {
   return depth.value_or(discipline == Discipline::conservative ? kConservativeDepth : 1);
 }
 
-NodeConfig Policy::node(const std::string& name) const {
+void NodeConfig::override_by(const NodeConfig& stronger) {
+  cores = stronger.cores ? stronger.cores : cores;
+  gpus = stronger.gpus > 0 ? stronger.gpus : gpus;
+  memory = stronger.memory ? stronger.memory : memory;
+  pool = stronger.pool.empty() ? pool : stronger.pool;
+  for (const std::string& property : stronger.properties) {
+    if (std::ranges::count(properties, property) == 0) {
+      properties.push_back(property);
+    }
+  }
+  for (const auto& [resource, value] : stronger.resources.amounts) {
+    resources.set(resource, value);
+  }
+  rules.override_by(stronger.rules);
+}
+
+NodeSections Policy::node(const std::string& name) const {
   const auto found = std::ranges::lower_bound(nodes, name, {}, &NodeConfig::name);
-  return found != nodes.end() && found->name == name ? *found : NodeConfig{name};
+  return {node_patterns, found != nodes.end() && found->name == name ? *found : NodeConfig{name},
+          pools};
+}
+
+Prices Policy::prices_in(std::string_view queue_name) const {
+  const QueueConfig* config = queue(queue_name);
+  const double rate = config == nullptr ? 1 : config->rate;
+  return {prices.core * rate, prices.gpu * rate, prices.gibibyte * rate};
 }
 
 const QueueConfig* Policy::queue(std::string_view name) const {

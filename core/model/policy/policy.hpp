@@ -17,32 +17,39 @@
 #include "core/model/common/access.hpp"
 #include "core/model/common/credentials.hpp"
 #include "core/model/common/interruption.hpp"
+#include "core/model/common/node_rules.hpp"
 #include "core/model/common/resources.hpp"
+#include "core/model/policy/budget.hpp"
 #include "core/model/policy/reservation.hpp"
 
 namespace drover {
 
+struct NodeRecord;
+
 // A site's scheduling policy, as drover.toml gives it. docs/admin/policy.md explains each part.
 
 /// The quantities by which running jobs can be limited.
-enum class LimitedResource : uint8_t { jobs, cores, memory, gpus, kCount };
+enum class LimitedResource : uint8_t { jobs, cores, memory, gpus, nodes, kCount };
 inline constexpr std::array kLimitedResources = {LimitedResource::jobs, LimitedResource::cores,
-                                                 LimitedResource::memory, LimitedResource::gpus};
+                                                 LimitedResource::memory, LimitedResource::gpus,
+                                                 LimitedResource::nodes};
 /// Returns text such as "3 jobs" or "8G of memory".
 std::string describe(LimitedResource measure, uint64_t amount);
 
-/// An amount of each limited resource.
+/// An amount of each limited resource. GPUs are in hundredths.
 struct Load {
   std::array<uint64_t, kLimitedResources.size()> amounts{};
+  Cost cost;  ///< What is set aside from a budget.
 
   uint64_t& operator[](LimitedResource measure) { return amounts.at(value_of(measure)); }
   uint64_t operator[](LimitedResource measure) const { return amounts.at(value_of(measure)); }
   bool operator==(const Load&) const = default;
   [[nodiscard]] bool is_within(const Load& room) const {
-    return std::ranges::equal(amounts, room.amounts, std::less_equal{});
+    return cost <= room.cost && std::ranges::equal(amounts, room.amounts, std::less_equal{});
   }
   void add(const Resources& resources, uint64_t times = 1);
 };
+/// For a job whose pieces may share nodes, this has the fewest nodes that it could take.
 Load load_of(const Footprint& job);
 
 struct Limit {
@@ -54,14 +61,29 @@ struct Limit {
   bool operator==(const Limit&) const = default;
 };
 
+/// A pass first schedules the jobs that are within their soft limits. What they leave goes to jobs
+/// that are only within their hard limits.
+enum class LimitTier : uint8_t { soft, hard };
+
 struct Limits {
-  std::array<Limit, kLimitedResources.size()> running;
+  std::array<Limit, value_of(LimitedResource::nodes)> running;
   Limit queued;
-  DROVER_FIELDS(running, queued)
+  Limit nodes;  ///< It is not in `running`, whose length is part of the encoding.
+  DROVER_FIELDS(running, queued, nodes)
   bool operator==(const Limits&) const = default;
 
-  Limit& operator[](LimitedResource measure) { return running.at(value_of(measure)); }
-  const Limit& operator[](LimitedResource measure) const { return running.at(value_of(measure)); }
+  Limit& operator[](LimitedResource measure) {
+    return measure == LimitedResource::nodes ? nodes : running.at(value_of(measure));
+  }
+  const Limit& operator[](LimitedResource measure) const {
+    return measure == LimitedResource::nodes ? nodes : running.at(value_of(measure));
+  }
+  /// The limit, in the units of a Load.
+  [[nodiscard]] uint64_t bound(LimitedResource measure, LimitTier tier) const {
+    const uint64_t most = tier == LimitTier::soft ? (*this)[measure].soft : (*this)[measure].hard;
+    return measure == LimitedResource::gpus && most < Limit::kNone / kWholeGpu ? most * kWholeGpu
+                                                                               : most;
+  }
 };
 
 /// The fraction of its parent's usage that a branch of the fairshare tree should get. For an exact
@@ -86,8 +108,9 @@ struct JobPolicy {
   std::vector<std::string> preempts;
   Preemption when_preempted = Preemption::requeue;
   Duration preempt_grace = std::chrono::seconds(30);
+  bool has_budget = false;  ///< The jobs of this account are paid for from its deposits.
   DROVER_FIELDS(priority, limits, share, parent, allow, default_account, default_qos, preempts,
-                when_preempted, preempt_grace)
+                when_preempted, preempt_grace, has_budget)
 };
 
 /// The name of the section that applies to every credential without a section of its own.
@@ -149,12 +172,14 @@ struct QueueConfig {
   Duration listed_for = std::chrono::minutes(5);  ///< How long an ended job counts as recent.
   bool scavenges = false;                         ///< Its rerunnable jobs may run on desktops.
   bool sets_grace = false;  ///< The site has chosen `grace`, so it goes before a job's default.
+  std::optional<Bytes> default_memory_per_core;
+  double rate = 1;  ///< Multiplies the cost of its jobs.
   DROVER_FIELDS(name, job_policy, user_limits, default_cores, default_memory, default_time, grace,
                 max_cores, max_memory, max_time, max_jobs, max_jobs_per_user, allow, deny, overrun,
                 overrun_cap, warning, checkpoint, limits_by_user, is_enabled, is_started, routes,
                 is_routed_only, min_cores, min_memory, min_time, min_nodes, max_nodes,
                 max_array_size, max_array_running, properties, is_exclusive, packs_nodes,
-                listed_for, scavenges, sets_grace)
+                listed_for, scavenges, sets_grace, default_memory_per_core, rate)
 
   [[nodiscard]] std::optional<uint64_t> max_running() const;
   /// Returns the longest that a job with this time limit may run if it is allowed to overrun.
@@ -211,12 +236,49 @@ struct LimitRule {
 
 /// What the server's configuration adds to a node's own description of itself.
 struct NodeConfig {
-  std::string name;
+  std::string name;               ///< In Policy::node_patterns, it is a constraint.
   std::optional<uint32_t> cores;  ///< The most cores that the node may offer.
   uint32_t gpus = 0;              ///< The number that it is expected to have, until it joins.
   std::vector<std::string> properties;
-  DROVER_FIELDS(name, cores, gpus, properties)
+  std::optional<Bytes> memory;  ///< The most that it may offer.
+  NamedAmounts resources;
+  NodeRules rules;
+  std::string pool;
+  DROVER_FIELDS(name, cores, gpus, properties, memory, resources, rules, pool)
   bool operator==(const NodeConfig&) const = default;
+
+  /// Takes each setting that `stronger` has. Properties add up.
+  void override_by(const NodeConfig& stronger);
+};
+
+/// Nodes that are started for waiting jobs, and stopped when they are idle.
+struct PoolConfig {
+  std::string name;
+  // These are commands, to which the names of nodes are added.
+  std::vector<std::string> start;
+  std::vector<std::string> stop;
+  std::vector<std::string> check;  ///< It prints those of the nodes that are gone. It is optional.
+  Duration idle_time = std::chrono::minutes(10);
+  Duration wake_time = std::chrono::minutes(2);
+  Duration give_up_after = std::chrono::minutes(15);
+  Duration check_interval = std::chrono::seconds(30);
+  uint32_t keep = 0;  ///< This many are kept awake.
+  /// A node is made by `start`, and `stop` ends it with all that runs on it.
+  bool is_disposable = false;
+  std::optional<Duration> lifetime;  ///< The longest job that a new node could take.
+  DROVER_FIELDS(name, start, stop, check, idle_time, wake_time, give_up_after, check_interval, keep,
+                is_disposable, lifetime)
+};
+
+/// All of the configuration that may apply to one node.
+struct NodeSections {
+  std::vector<NodeConfig> patterns;
+  NodeConfig own;
+  std::vector<PoolConfig> pools;
+  DROVER_FIELDS(patterns, own, pools)
+
+  /// Merges the sections for a node that describes itself so.
+  [[nodiscard]] NodeConfig merged_for(const NodeRecord& node) const;
 };
 
 /// Says that the store was restored from a backup. No job starts until an operator has reviewed it.
@@ -254,17 +316,24 @@ struct Policy {
   bool keeps_accounts = false;
   bool sends_mail = false;
   std::optional<Restoration> restoration;
+  std::vector<NodeConfig> node_patterns;  ///< In the order of the file.
+  std::vector<PoolConfig> pools;
+  Prices prices;
+  bool has_single_user_nodes = false;  ///< A node runs the jobs of one user at a time.
   DROVER_FIELDS(queues, licences, lease, discipline, depth, placement, nearest_by, weights,
                 fairshare, sections, reservations, nodes, next_job, keeps_accounts, sends_mail,
-                restoration, launch_ahead)
+                restoration, launch_ahead, node_patterns, pools, prices, has_single_user_nodes)
 
   /// How many waiting jobs may be promised a start time, which backfilled jobs must not delay.
   [[nodiscard]] uint32_t promises() const;
   [[nodiscard]] bool has_fairshare() const {
     return weights.fairshare != 0 || fairshare.has_flat_targets();
   }
-  /// Returns the node's section, or an empty one if it has none.
-  [[nodiscard]] NodeConfig node(const std::string& name) const;
+  [[nodiscard]] NodeSections node(const std::string& name) const;
+  [[nodiscard]] bool has_budget(std::string_view account) const {
+    return !account.empty() && job_policy(Credential::account, account).has_budget;
+  }
+  [[nodiscard]] Prices prices_in(std::string_view queue_name) const;
   /// These two return null if there is nothing of that name.
   [[nodiscard]] const QueueConfig* queue(std::string_view name) const;
   [[nodiscard]] const JobPolicy* section(Credential kind, std::string_view name) const;

@@ -21,6 +21,8 @@ enum class WaitCause : uint8_t {
   nodes_unavailable,  ///< Too few of the nodes that suit it are up.
   reservation,        ///< The reservation that it asked for is not open to it now.
   reserved_nodes,     ///< Reservations for others keep it off the nodes that suit it.
+  budget,             ///< Its account cannot cover its greatest cost.
+  nodes_asleep,       ///< Nodes have to be woken for it.
   kCount
 };
 

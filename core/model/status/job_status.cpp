@@ -1,6 +1,7 @@
 #include "core/model/status/job_status.hpp"
 
 #include <algorithm>
+#include <system_error>
 
 #include "core/base/assert.hpp"
 #include "core/model/job/command_paths.hpp"
@@ -26,6 +27,7 @@ constexpr bool may_quote_paths(Reason reason) {
     case Reason::time_limit:
     case Reason::memory_limit:
     case Reason::cpu_limit:
+    case Reason::scratch_limit:
     case Reason::cancelled:
     case Reason::dependency:
     case Reason::lost:
@@ -82,12 +84,35 @@ ResourceRequest JobStatus::resources(const JobSpec& spec) const {
   return request.applied_to(spec.resources);
 }
 
-void JobStatus::redact() {
+namespace {
+
+/// Keeps what Drover was doing and what the system said, and drops the names between the two.
+std::string cause_without_names(const Outcome& outcome) {
+  constexpr int kLastError = 133;
+  const std::string& detail = outcome.detail;
+  // The courier names files without quotes too.
+  const size_t names = outcome.reason == Reason::stage_in ? 0 : detail.find_first_of("'\"/");
+  if (names == std::string::npos) {
+    return detail;
+  }
+  std::string said;
+  for (int error = 1; error <= kLastError; ++error) {
+    const std::string text = ": " + std::generic_category().message(error);
+    said = text.size() > said.size() && detail.find(text) != std::string::npos ? text : said;
+  }
+  return detail.substr(0, names) + "(only its owner is told the name)" + said;
+}
+
+}  // namespace
+
+void JobStatus::redact(bool is_for_operator) {
   constexpr std::string_view kWithheld = "only its owner is told more";
   // An exit has a detail only if it is that of a program which ran before or after the job.
   const bool quotes_program = outcome.reason == Reason::exited && !outcome.detail.empty();
-  if (may_quote_paths(outcome.reason) || quotes_program ||
-      (array && outcome.reason == Reason::none)) {
+  if (is_for_operator && may_quote_paths(outcome.reason) && !array) {
+    outcome.detail = cause_without_names(outcome);
+  } else if (may_quote_paths(outcome.reason) || quotes_program ||
+             (array && outcome.reason == Reason::none)) {
     outcome.detail = kWithheld;
   }
   if (outcome.undelivered) {

@@ -161,7 +161,7 @@ struct JobStatus {
   }
 
   /// Removes everything that other users may not see. That includes messages that can quote paths.
-  void redact();
+  void redact(bool is_for_operator = false);
   /// Whether no earlier attempt got as far as writing output.
   [[nodiscard]] bool is_first_run() const { return failures + losses + interruptions == 0; }
   /// Whether the planner has suspended it and lent its cores to another job.

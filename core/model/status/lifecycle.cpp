@@ -72,6 +72,7 @@ bool runs_again(JobStatus& job, const JobSpec& spec, bool gets_more_memory, Time
     case Reason::exited:
     case Reason::signalled:
     case Reason::cpu_limit:
+    case Reason::scratch_limit:
     case Reason::cancelled:
     case Reason::dependency:
     case Reason::bad_directory:

@@ -23,6 +23,8 @@ std::string describe(const Outcome& outcome) {
     case Reason::memory_limit:
       return fmt::format("was stopped for using more memory than it asked for ({})",
                          outcome.detail);
+    case Reason::scratch_limit:
+      return "was stopped because " + outcome.detail;
     case Reason::cpu_limit:
       return fmt::format("was stopped at its CPU time limit ({})", outcome.detail);
     case Reason::cancelled:

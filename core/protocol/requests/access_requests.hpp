@@ -15,10 +15,12 @@ namespace drover {
 struct ManageKeys {
   std::optional<Invitation> invite;  ///< Its `expires` is ignored, in favour of `lifetime`.
   Duration lifetime{};
-  std::optional<std::string> revoke;  ///< A host's name, or an invitation's fingerprint.
+  std::optional<std::string> revoke;  ///< Hosts' names, or an invitation's fingerprint.
   bool lists_restored = false;        ///< The answer has only the hosts that await a review.
   bool accepts_restored = false;      ///< Has the server trust those hosts again.
-  DROVER_FIELDS(invite, lifetime, revoke, lists_restored, accepts_restored)
+  /// Has the server change to its next key, if this is still its present one.
+  std::optional<std::string> retires_server_key;
+  DROVER_FIELDS(invite, lifetime, revoke, lists_restored, accepts_restored, retires_server_key)
 };
 
 /// Registers a web token. The response lists that token alone.

@@ -65,6 +65,7 @@ enum class NodeAction : uint8_t {
   abandon,  ///< The operator vouches that nothing runs on it any more.
   remove,
   annotate,
+  reboot,  ///< Drains it, reboots it once it is empty, and then resumes it.
   kCount
 };
 
@@ -72,7 +73,8 @@ struct ManageNode {
   NodeAction action = NodeAction::drain;
   std::string node;
   std::string note;
-  DROVER_FIELDS(action, node, note)
+  uint32_t at_once = 4;  ///< How many nodes may be rebooting at one time.
+  DROVER_FIELDS(action, node, note, at_once)
 };
 
 /// Makes a reservation, or removes the one of that name. The response lists that reservation alone.

@@ -17,6 +17,7 @@
 #include "core/protocol/requests/job_requests.hpp"
 #include "core/protocol/requests/monitoring_requests.hpp"
 #include "core/protocol/requests/request_rules.hpp"
+#include "core/protocol/requests/site_requests.hpp"
 #include "core/protocol/requests/step_requests.hpp"
 
 namespace drover {
@@ -34,7 +35,8 @@ using Response =
                  Relayed, Reservations, FairshareTree, BackfillWindows, Reloaded, Configuration,
                  Ranking, Events, Attachment, PastJobsImported, EventPage, AuditPage,
                  MetricsHistory, Plan, WebTokens, CallerView, UsageSums, SubmissionChecked,
-                 ExpectedStart, WaitReasons, StepPage, Refusals, Retried, JobSummary>;
+                 ExpectedStart, WaitReasons, StepPage, Refusals, Retried, JobSummary, Budgets,
+                 LedgerPage, HookTrial>;
 
 namespace request_table {
 
@@ -109,7 +111,13 @@ using Requests = Table<
   Row<ControlJobs,         Refusals,         changes,    change,      kChangers>,
   Row<Retry,               Retried,          changes,    bulk_change, kChangers>,
   Row<Summarise,           JobSummary,       reads,      forecast,    kReaders>,
-  Row<SwitchLeader,        Done,             changes,    change,      kUserHosts>>;
+  Row<SwitchLeader,        Done,             changes,    change,      kUserHosts>,
+  Row<MakeDeposit,         LedgerPage,       changes,    change,      kChangers>,
+  Row<Withdraw,            LedgerPage,       changes,    change,      kChangers>,
+  Row<Refund,              LedgerPage,       changes,    change,      kChangers>,
+  Row<ListBudgets,         Budgets,          reads,      forecast,    kReaders>,
+  Row<ReadLedger,          LedgerPage,       reads,      listing,     kReaders>,
+  Row<TryHook,             HookTrial,        reads,      forecast,    kUserHosts>>;
 // clang-format on
 
 }  // namespace request_table

@@ -43,9 +43,10 @@ run() {
       exit $status ;;
     contain)
       shift
-      runtime=$(command -v apptainer || command -v singularity) ||
-        fail "this node has no apptainer for the job's container"
-      exec "$runtime" --quiet "$@" ;;
+      IFS='
+'
+      set -f
+      exec $DROVER_CONTAINER_COMMAND "$@" ;;
     exec) shift; exec "$@" ;;
   esac
 }
@@ -70,22 +71,17 @@ void Launch::repeat_on(int64_t exit_code) {
   steps_.insert(steps_.end(), {"repeat", std::to_string(exit_code)});
 }
 
-void Launch::contain(const std::string& image, const std::vector<std::string>& options,
-                     bool uses_entry_point) {
-  container_ = {"contain", uses_entry_point ? "run" : "exec"};
-  container_.insert(container_.end(), options.begin(), options.end());
-  container_.push_back(image);
-}
-
 void Launch::finish(const std::vector<std::string>& command, Draft& draft) const {
   std::vector<std::string>& arguments = draft.spec.command.arguments;
-  if (!steps_.empty() || !container_.empty()) {
+  std::optional<Container>& container = draft.spec.command.container;
+  // An image's own program may need no argument, but a job needs a command.
+  if (!steps_.empty() || (container && container->uses_entry_point)) {
     static const auto kScript = std::make_shared<const std::string>(kLauncher);
     draft.script = kScript;
     arguments = steps_;
-    arguments.insert(arguments.end(), container_.begin(), container_.end());
-    if (container_.empty()) {
-      arguments.emplace_back("exec");
+    arguments.emplace_back(container ? "contain" : "exec");
+    if (container) {
+      container->is_entered_by_script = true;
     }
   }
   arguments.insert(arguments.end(), command.begin(), command.end());

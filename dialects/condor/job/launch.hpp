@@ -23,16 +23,10 @@ class Launch {
   void upload_changes(const std::string& folder_url);
   /// Starts the program again for as long as it exits with this code.
   void repeat_on(int64_t exit_code);
-  /// Runs the command in a container. `options` are for Apptainer. With `uses_entry_point`, the
-  /// command is given to the image's own program.
-  void contain(const std::string& image, const std::vector<std::string>& options,
-               bool uses_entry_point);
-
   void finish(const std::vector<std::string>& command, Draft& draft) const;
 
  private:
   std::vector<std::string> steps_;
-  std::vector<std::string> container_;
 };
 
 }  // namespace drover::frontend::condor

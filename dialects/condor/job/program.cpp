@@ -82,18 +82,16 @@ class ProgramReader {
     DROVER_TRY(const std::string program, commands_->pattern("executable"));
     const std::string& directory = draft_->spec.command.directory;
     const std::string inside = target.empty() ? directory : literal_template(target);
-    Arguments options = {"--bind", directory + ":" + inside, "--pwd", inside};
+    Container container{.image = image,
+                        .mounts = {directory + ":" + inside},
+                        .directory = inside,
+                        .uses_entry_point = is_docker_ || program.empty(),
+                        .hides_home = files_.is_staged()};
     if (const std::string here = literal_template(commands_->submitter().directory.native());
-        files_.is_staged()) {
-      options.emplace_back("--no-home");
-    } else if (here != inside) {
-      // The job's program is there.
-      options.insert(options.end(), {"--bind", here});
+        !files_.is_staged() && here != inside) {
+      container.mounts.push_back(here);  // The job's program is there.
     }
-    if (draft_->spec.resources.total(kGpus) > 0) {
-      options.emplace_back("--nv");
-    }
-    launch_.contain(image, options, is_docker_ || program.empty());
+    draft_->spec.command.container = std::move(container);
     return {};
   }
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "client/connection/node_selection.hpp"
 #include "core/base/assert.hpp"
 #include "core/base/text.hpp"
+#include "os/calendar.hpp"
 #include "os/host.hpp"
 
 namespace drover::frontend::pbs {
@@ -82,13 +84,15 @@ std::vector<Attribute> attributes_of(const NodeView& node, const std::string& se
   const std::string gpus = size.others.of(kGpus) == 0 ? "" : std::to_string(size.others.of(kGpus));
   std::vector<Attribute> all = {
       {"state", node_state(node)},
-      {"power_state", "Running"},
+      {"power_state", record.is_powered_down() ? "Shutdown" : "Running"},
       {"np", std::to_string(size.cores)},
       {"properties", join(record.facts.properties, ",")},
       {"ntype", "cluster"},
       {"jobs", job_list(node, server, variant)},
       {"status", record.state == NodeState::down ? "" : status_of(node, server)},
       {"note", node_note(record)},
+      {"last_state_change_time",
+       record.state == NodeState::up || !record.since ? "" : os::format_local(*record.since)},
       {"gpus", gpus}};
   if (variant == Variant::pro) {
     all = {{"Mom", record.name},
@@ -120,6 +124,11 @@ Result<std::vector<NodeView>> nodes_called(const std::vector<NodeView>& all,
     }
     return node.record.name == (is_exact ? name : cut(name, '.').first);
   });
+  if (found.empty() && !name.starts_with(':')) {
+    if (auto selected = select_nodes(all, name)) {
+      return selected;
+    }
+  }
   if (found.empty()) {
     return fail(Fault::system, "Unknown node: there is no {}; 'pbsnodes -l all' lists them",
                 quote(name));

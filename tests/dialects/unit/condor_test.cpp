@@ -161,9 +161,8 @@ TEST_CASE("HTCondor translator: a job keeps to this host's processor, unless it 
 }
 
 TEST_CASE("HTCondor translator: the runtime fetches an image from a registry by itself") {
-  const auto arguments = spec_of(R"(+SingularityImage = "shub://lab/tool")").command.arguments;
-  CHECK(arguments.front() == "contain");
-  CHECK_THAT(join(arguments, " "), Contains(" shub://lab/tool "));
+  const Command command = spec_of(R"(+SingularityImage = "shub://lab/tool")").command;
+  CHECK(command.container.value().image == "shub://lab/tool");
 }
 
 }  // namespace drover::test

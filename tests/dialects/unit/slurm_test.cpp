@@ -84,10 +84,10 @@ TEST_CASE("Slurm translator: errors and warnings name the line and the option") 
 }
 
 TEST_CASE("Slurm's lists of hosts expand and compress again") {
-  const std::vector<std::string> hosts = frontend::expand_hosts("n[08-10,12],x").value();
+  const std::vector<std::string> hosts = expand_hosts("n[08-10,12],x").value();
   CHECK(hosts == std::vector<std::string>{"n08", "n09", "n10", "n12", "x"});
   CHECK(compress_hosts(hosts) == "n[08-10,12],x");
-  CHECK_FALSE(frontend::expand_hosts("n[3-1]"));
+  CHECK_FALSE(expand_hosts("n[3-1]"));
 }
 
 TEST_CASE("Slurm translator: tomorrow is the next day even when the clocks change") {

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <future>
+
 #include "core/base/text.hpp"
 #include "tests/support/site.hpp"
 
@@ -86,25 +89,47 @@ TEST_CASE("revoking a key cuts its connection at once") {
   site.as_ann("drover run -- true");
 }
 
-TEST_CASE("keys are rotated under a running job and the old ones are then refused") {
+TEST_CASE("a host's keys are rotated under a running job and the old ones are then refused") {
   NEEDS_SITE();
   const Site site(1);
   site.as_ann("drover submit -- sh -c 'touch started; await go'");
   REQUIRE(site.appears("started"));
   site.as_root("n1", "cp -a /var/lib/drover/keys /tmp/old && drover keys rotate");
-  const std::string key =
-      parse_object(site.ok(site.at("head", "drover", "drover keys rotate --server --json")))
-          .at("key");
-  CHECK(site.as_manager("drover nodes | awk '/^n1/ { print $2 }'") == "down");
-  for (const char* host : {"login", "n1"}) {
-    site.as_root(host, "drover keys trust " + key);
-  }
   site.write("go", "");
   CHECK(site.ended("1").at("state") == "succeeded");
   CHECK(site.job("1").at("attempts") == "1");
-  CHECK_THAT(site.refused(site.at("n1", "root",
-                                  "cp /tmp/old/* /var/lib/drover/keys; drover keys trust " + key)),
-             Contains("refused this host's key"));
+  CHECK_THAT(
+      site.refused(site.at(
+          "n1", "root", "drover down >/dev/null; cp /tmp/old/* /var/lib/drover/keys; drover up")),
+      Contains("refused this host's key"));
+}
+
+TEST_CASE("the server's key is rotated with no visit to a host, and interrupts nothing") {
+  NEEDS_SITE();
+  Site site(2);
+  site.power_off("n2");
+  site.as_ann("drover submit --property n1 -- sh -c 'touch started; await go'");
+  REQUIRE(site.appears("started"));
+  auto submissions = std::async(std::launch::async, [&] {
+    return site.sh(
+        site.at("login", "ann", "until [ -e go ]; do drover submit --hold -- true || exit; done"));
+  });
+  const auto rotate = [&] {
+    return parse_object(site.as_manager("drover keys rotate --server --json")).at("key");
+  };
+  const std::string first = rotate();
+  site.boot("n2");
+  site.as_root("n2", "drover up");
+  site.as_ann("drover run --property n2 -- true && drover run --property n1 -- true");
+  CHECK(rotate() != first);
+  site.as_ann("drover run --property n2 -- true");
+  site.write("go", "");
+  const Ran ran = submissions.get();
+  CHECK(ran.err.empty());
+  CHECK(parse_list(site.as_ann("drover jobs --json --state held")).size() ==
+        static_cast<size_t>(std::ranges::count(ran.out, '\n')));
+  CHECK(site.ended("1").at("state") == "succeeded");
+  CHECK(site.job("1").at("attempts") == "1");
 }
 
 TEST_CASE("one host can be the server and a node and a node may run without root") {

@@ -74,6 +74,19 @@ TEST_CASE("keys and the configuration are the same on the next leader") {
   CHECK_THAT(site.sh(site.at("head", "mia", "drover reload")).err, Contains("head is a standby"));
 }
 
+TEST_CASE("standbys follow a rotation of the server's key, and take over the hook and budgets") {
+  NEEDS_ETCD();
+  ReplicatedSite site(1, "[accounts.physics]\nbudget = true\nallow = [\"ann\"]\n");
+  site.write(site.file_on("head", "/var/lib/drover/hook.lua"),
+             "function check(job) job.account = 'physics'; job.time = 1 * hours end");
+  site.as_manager("drover reload && drover deposit physics 10 && drover keys rotate --server");
+  site.as_ann("drover run -- true");
+  REQUIRE(site.all_get_in_step());
+  site.kill("head", "server");
+  site.as_ann("drover run -- true");
+  CHECK(site.as_ann("drover statement physics --csv | grep -c charge") == "2");
+}
+
 TEST_CASE("servers are switched, removed and joined again, and mistakes are refused") {
   NEEDS_ETCD();
   ReplicatedSite site(0);
@@ -81,8 +94,6 @@ TEST_CASE("servers are switched, removed and joined again, and mistakes are refu
   CHECK_THAT(refusal(site, "head", "mia", "drover server switch n9"),
              Contains("there is no server"));
   CHECK_THAT(refusal(site, "head2", "mia", "drover server remove head"), Contains("is the leader"));
-  CHECK_THAT(refusal(site, "head", "drover", "drover keys rotate --server"),
-             Contains("standbys have this key"));
   CHECK_THAT(refusal(site, "head", "drover", "drover server etcd --off"),
              Contains("remove the standbys"));
   site.boot("other");

@@ -140,6 +140,12 @@ std::vector<Expectation> expectations() {
       {Retry{},                                    "yyy y-- -- - y--"},
       {Summarise{},                                "yyy y?? ?y ? yy-"},
       {SwitchLeader{},                             "yyy --- -- - ---"},
+      {MakeDeposit{},                              "yyy y-- -- - y--"},
+      {Withdraw{},                                 "yyy y-- -- - y--"},
+      {Refund{},                                   "yyy y-- -- - y--"},
+      {ListBudgets{},                              "yyy y?? ?y ? yy-"},
+      {ReadLedger{},                               "yyy y?? ?y ? yy-"},
+      {TryHook{},                                  "yyy --- -- - ---"},
   };
   // clang-format on
 }

@@ -18,6 +18,15 @@ using N = const NodeView&;
 
 std::pair<std::string, std::string> node_state_names(const NodeView& node) {
   const NodeRecord& record = node.record;
+  if (record.reboot.phase > RebootPhase::wanted) {
+    return {"boot^", "reboot^"};
+  }
+  if (record.is_powered_down()) {
+    constexpr std::array kMarks = {"", "%", "%", "~", "#"};
+    const std::string mark = kMarks.at(value_of(record.power.phase));
+    return record.drained_for ? std::pair("drain" + mark, "drained" + mark)
+                              : std::pair("idle" + mark, "idle" + mark);
+  }
   switch (record.state) {
     case NodeState::down:
     case NodeState::suspect:
@@ -134,7 +143,11 @@ std::string drainer_with_number(N node) {
   const std::string& user = node.record.drained_by;
   return user.empty() ? "Unknown" : fmt::format("{}({})", user, user_number(user));
 }
-std::string drained_at(N node) { return time_or(node.record.drained_at, "Unknown"); }
+std::string drained_at(N node) {
+  const NodeRecord& record = node.record;
+  const bool is_out = !is_responding(node) && !record.drained_at;
+  return time_or(is_out ? record.since : record.drained_at, "Unknown");
+}
 
 std::string availability(G group) {
   constexpr std::array kNames = {"inactive", "drain", "down", "up"};
@@ -249,7 +262,8 @@ bool is_in_queue(const NodeView& node, const QueueView& queue) {
 }
 
 bool is_responding(const NodeView& node) {
-  return node.record.state != NodeState::down && node.record.state != NodeState::suspect;
+  return node.record.is_powered_down() ||
+         (node.record.state != NodeState::down && node.record.state != NodeState::suspect);
 }
 
 std::vector<std::string> state_flags(const NodeView& node) {
@@ -259,6 +273,8 @@ std::vector<std::string> state_flags(const NodeView& node) {
   std::vector<std::string> flags = {is_responding(node) ? when_up : "DOWN"};
   for (const auto& [is_set, flag] : {std::pair(record.drained_for.has_value(), "DRAIN"),
                                      {record.state == NodeState::occupied, "RESERVED"},
+                                     {record.power.phase == PowerPhase::asleep, "POWERED_DOWN"},
+                                     {record.power.phase == PowerPhase::waking, "POWERING_UP"},
                                      {!is_responding(node), "NOT_RESPONDING"}}) {
     if (is_set) {
       flags.emplace_back(flag);

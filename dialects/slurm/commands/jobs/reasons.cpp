@@ -15,13 +15,14 @@ namespace {
 std::string_view limit_reason(const WaitReason& wait) {
   using ByResource = std::array<std::string_view, kLimitedResources.size()>;
   constexpr ByResource kOfUser = {"AssocMaxJobsLimit", "AssocGrpCpuLimit", "AssocGrpMemLimit",
-                                  "AssocGrpGRES"};
+                                  "AssocGrpGRES", "AssocGrpNodeLimit"};
   constexpr ByResource kOfAccount = {"AssocGrpJobsLimit", "AssocGrpCpuLimit", "AssocGrpMemLimit",
-                                     "AssocGrpGRES"};
+                                     "AssocGrpGRES", "AssocGrpNodeLimit"};
   constexpr ByResource kOfQos = {"QOSGrpJobsLimit", "QOSGrpCpuLimit", "QOSGrpMemLimit",
-                                 "QOSGrpGRES"};
+                                 "QOSGrpGRES", "QOSGrpNodeLimit"};
   constexpr ByResource kOfUserInQos = {"QOSMaxJobsPerUserLimit", "QOSMaxCpuPerUserLimit",
-                                       "QOSMaxMemoryPerUser", "QOSMaxGRESPerUser"};
+                                       "QOSMaxMemoryPerUser", "QOSMaxGRESPerUser",
+                                       "QOSMaxNodePerUserLimit"};
   const size_t resource = value_of(wait.resource);
   if (wait.is_per_user) {
     return kOfUserInQos.at(resource);
@@ -36,6 +37,10 @@ std::string_view queued_reason(const Row& row) {
   switch (row.wait.cause) {
     case WaitCause::none:
       return row.spec().array && row.spec().array->max_running ? "JobArrayTaskLimit" : "None";
+    case WaitCause::budget:
+      return "AssocGrpBillingMinutes";
+    case WaitCause::nodes_asleep:
+      return "Resources";
     case WaitCause::priority:
       return "Priority";
     case WaitCause::resources:

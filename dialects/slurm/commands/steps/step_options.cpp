@@ -44,7 +44,8 @@ constexpr auto kStepVariables = std::to_array<std::pair<std::string_view, std::s
 
 /// The options of sbatch that a step acts on too, besides those for resources.
 constexpr std::string_view kSharedOptions =
-    "chdir cpu-bind distribution error exclude exclusive export gpu-bind input job-name nodefile "
+    "chdir container-image container-mounts container-workdir "
+    "cpu-bind distribution error exclude exclusive export gpu-bind input job-name nodefile "
     "nodelist ntasks-per-gpu open-mode output overcommit propagate quiet time";
 
 bool is_srun_option(std::string_view name) {

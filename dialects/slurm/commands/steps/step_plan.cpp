@@ -16,6 +16,7 @@
 #include "core/base/text.hpp"
 #include "core/model/job/placeholders.hpp"
 #include "dialects/common/drafting.hpp"
+#include "dialects/slurm/container.hpp"
 #include "dialects/slurm/multi_prog.hpp"
 #include "dialects/slurm/propagation.hpp"
 #include "dialects/slurm/variables.hpp"
@@ -92,6 +93,12 @@ Result<> StepPlan::read_program() {
     const std::string path = words.value(option).value_or("none");
     return lowercase(path) == "none" ? "" : path;
   };
+  for (const std::string_view name : words_of(kContainerOptions)) {
+    if (const auto value = words.value(name)) {
+      read_container_option(name, *value, program_.directory, program_.container);
+    }
+  }
+  DROVER_CHECK(program_.container ? validate(*program_.container) : Result<>{});
   program_.task_prologue = script("task-prolog");
   program_.task_epilogue = script("task-epilog");
   DROVER_TRY(program_.pmi, parse_mpi(words.value("mpi")));
