@@ -84,9 +84,9 @@ struct NodeLine {
 
 /// Puts n2 before n10.
 void sort_by_number(std::vector<NodeView>& nodes) {
-  std::ranges::stable_sort(nodes, {}, [](const NodeView& node) {
+  std::ranges::sort(nodes, {}, [](const NodeView& node) {
     const std::string_view name = node.record.name;
-    return std::pair(name.substr(0, name.find_last_not_of("0123456789") + 1), name.size());
+    return std::tuple(name.substr(0, name.find_last_not_of("0123456789") + 1), name.size(), name);
   });
 }
 

@@ -16,7 +16,10 @@ constexpr int64_t kMostProcesses = int64_t{1} << 22U;
 
 bool is_runtime(const std::vector<std::string>& words) {
   const std::string all = join(words, " ");
-  return is_one_of(all, "apptainer podman off") ||
+  const bool is_ready_made =
+      words.size() == 1 && all.starts_with('/') &&
+      is_one_of(all.substr(all.rfind('/') + 1), "apptainer singularity podman");
+  return is_ready_made || is_one_of(all, "apptainer podman off") ||
          (all.find("{image}") != std::string::npos && printable(all) == all &&
           all.size() <= limits::kPath.count);
 }
@@ -33,8 +36,9 @@ NodeRules read_node_rules(TomlReader& table) {
       .health_interval = table.duration("health_interval", std::chrono::milliseconds(100)),
       .container_runtime = table.words("container_runtime")};
   if (rules.container_runtime && !is_runtime(*rules.container_runtime)) {
-    table.reject("container_runtime",
-                 R"(expected "apptainer", "podman", "off", or a command that has {image} in it)");
+    table.reject(
+        "container_runtime",
+        R"(expected "apptainer", "podman", the full path of one, "off", or a command that has {image} in it)");
   }
   return rules;
 }

@@ -95,8 +95,7 @@ void JournalActor::change_budget(const BudgetCommand& command, Time now, Outbox&
                  [&](const auto& request) { return bank_.carry_out(request, caller, now); }},
       command.request);
   bank_.save(journal_.builder());
-  journal_.add(Receipt{caller, pack(done ? Response(std::move(*done)) : Response(done.error()))},
-               now);
+  journal_.add(Receipt{caller, pack(done ? Response(*done) : Response(done.error()))}, now);
   out.to_planner(Funds{bank_.take_changed()}, kAtOnce);
 }
 

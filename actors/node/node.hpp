@@ -81,6 +81,10 @@ class Node {
   /// Copies its pool's settings into the record, or takes the node out of a pool that is gone.
   void apply_pool(const NodeConfig& config);
   void enter(PowerPhase phase);
+  [[nodiscard]] bool is_missing() const;
+  /// `is_free` says that the node has a pool, none of whose programs is running for it.
+  void change_phase(PowerCommand::Verb verb, bool is_free);
+  void check_phase(Outbox& out);
   /// Notes the failure, and has the node stopped, so that it can be started afresh.
   void give_up(std::string failure);
   /// Takes the steps that follow from the agent's coming and going.

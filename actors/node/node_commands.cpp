@@ -20,6 +20,9 @@ Result<> Node::apply(const NodeCommand& command, Outbox& out) {
     case NodeAction::reboot:
     case NodeAction::drain:
       DROVER_CHECK(plan_reboot(command));
+      if (record_.reboot.stays_drained) {
+        return {};
+      }
       record_.drained_for = fmt::format("drained by {}{}{}{}", caller.user,
                                         request.action == NodeAction::reboot ? " for a reboot" : "",
                                         request.note.empty() ? "" : ": ", request.note);

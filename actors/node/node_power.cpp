@@ -16,14 +16,16 @@ const PoolConfig* Node::pool() const {
 
 void Node::apply_pool(const NodeConfig& config) {
   PowerStatus& power = record_.power;
+  const bool was_only_in_pool = !power.pool.empty() && !record_.has_ever_joined();
   power.pool = record_.facts.is_desktop ? "" : config.pool;
   if (const PoolConfig* own = pool()) {
     power.wake_time = own->wake_time;
     power.lifetime = own->lifetime;
     power.is_disposable = own->is_disposable;
   } else {
-    // A disposable node is remembered as such, so that it leaves the list once it is gone.
-    power = {.is_disposable = power.is_disposable};
+    // A disposable node is remembered as such, so that it leaves the list once it is gone. So does
+    // one that has never joined.
+    power = {.is_disposable = power.is_disposable || was_only_in_pool};
   }
 }
 
@@ -47,48 +49,68 @@ void Node::give_up(std::string failure) {
 }
 
 void Node::on(const PowerCommand& command, Outbox& out) {
-  using Verb = PowerCommand::Verb;
-  const PowerPhase phase = record_.power.phase;
-  const auto is = [&](Verb verb, bool suits) { return command.verb == verb && suits; };
+  const bool is_empty = attempts_.empty() && record_.unknown_attempts.empty();
   const bool is_free = !program_running_ && pool() != nullptr;
-  const bool is_missing = phase == PowerPhase::waking || (phase == PowerPhase::on && !session_);
-  if (is(Verb::reboot, record_.reboot.phase == RebootPhase::wanted && session_ &&
-                           attempts_.empty() && record_.unknown_attempts.empty())) {
-    record_.reboot = {RebootPhase::ordered, record_.reboot.at_once, incarnation_};
+  if (command.verb == PowerCommand::Verb::check) {
+    if (is_free) {
+      check_phase(out);
+    }
+    return;
+  }
+  if (command.verb == PowerCommand::Verb::reboot && record_.reboot.phase == RebootPhase::wanted &&
+      session_ && is_empty) {
+    record_.reboot.phase = RebootPhase::ordered;
+    record_.reboot.from = incarnation_;
     publish(out);
     tell_agent(RebootOrder{}, out);
     return;
   }
-  if (is(Verb::check, is_free && phase != PowerPhase::stopping)) {
-    if (is_missing) {
-      program_running_ = PoolProgram::check;
-      out.to_journal(PoolOrder{record_.power.pool, PoolProgram::check, record_.name}, kAtOnce);
-    }
-    return;
-  }
-  if (is(Verb::wake, is_free && phase == PowerPhase::asleep && !record_.drained_for)) {
-    enter(PowerPhase::waking);
-  } else if (is(Verb::retire,
-                is_free && phase == PowerPhase::on && record_.unknown_attempts.empty())) {
-    enter(PowerPhase::retiring);
-  } else if (is(Verb::keep, phase == PowerPhase::retiring)) {
+  change_phase(command.verb, is_free);
+  publish(out);  // The planner waits for a record, also if nothing has changed.
+}
+
+bool Node::is_missing() const {
+  return record_.power.phase == PowerPhase::waking ||
+         (record_.power.phase == PowerPhase::on && !session_);
+}
+
+void Node::change_phase(PowerCommand::Verb verb, bool is_free) {
+  using Verb = PowerCommand::Verb;
+  const PowerPhase phase = record_.power.phase;
+  if (verb == Verb::keep && phase == PowerPhase::retiring) {
     enter(PowerPhase::on);
-  } else if (is(Verb::stop, is_free && attempts_.empty() &&
-                                (phase == PowerPhase::retiring || phase == PowerPhase::waking))) {
+  } else if (!is_free) {
+    return;
+  } else if (verb == Verb::wake && phase == PowerPhase::asleep && !record_.drained_for) {
+    enter(PowerPhase::waking);
+  } else if (verb == Verb::retire && phase == PowerPhase::on && record_.unknown_attempts.empty()) {
+    enter(PowerPhase::retiring);
+  } else if (verb == Verb::stop && attempts_.empty() &&
+             (phase == PowerPhase::retiring || phase == PowerPhase::waking)) {
     record_.power.failures = phase == PowerPhase::retiring ? 0 : record_.power.failures;
     enter(PowerPhase::stopping);
-  } else if (is(Verb::give_up, is_free && is_missing)) {
+  } else if (verb == Verb::give_up && is_missing()) {
     give_up(phase == PowerPhase::waking ? "it did not come in time" : "it was lost");
-  } else if (is(Verb::check, is_free && !has_stop_succeeded_)) {
+  }
+}
+
+void Node::check_phase(Outbox& out) {
+  if (is_missing()) {
+    program_running_ = PoolProgram::check;
+    out.to_journal(PoolOrder{record_.power.pool, PoolProgram::check, record_.name}, kAtOnce);
+  }
+  if (record_.power.phase != PowerPhase::stopping) {
+    return;
+  }
+  if (!has_stop_succeeded_) {
     enter(PowerPhase::stopping);  // The stop has failed, or the server has restarted during it.
-  } else if (is(Verb::check, is_free && now_ > record_.power.since + pool()->give_up_after)) {
+    publish(out);
+  } else if (now_ > record_.power.since + pool()->give_up_after) {
     give_up("it was still connected after it was stopped");
     program_wanted_.reset();
     enter(PowerPhase::on);
-  } else if (command.verb == Verb::check) {
-    return;
+    publish(out);
   }
-  publish(out);  // The planner waits for a record, also if nothing has changed.
 }
 
 void Node::on(const PoolProgramEnded& ended, Outbox& out) {
@@ -132,7 +154,9 @@ void Node::advance_phases(Outbox& out) {
     reboot.phase = RebootPhase::checking;
   }
   if (reboot.phase == RebootPhase::checking && session_ && !health_problem_) {
-    resume();
+    if (!std::exchange(reboot, {}).stays_drained) {
+      resume();
+    }
   }
 }
 
@@ -146,6 +170,9 @@ Result<> Node::plan_reboot(const NodeCommand& command) {
                 R"(node {} may not be rebooted; put reboot = "/sbin/reboot" in its host.toml, )"
                 "and run 'drover reload --host' there",
                 record_.name);
+  }
+  if (record_.reboot.phase == RebootPhase::none) {
+    record_.reboot.stays_drained = record_.drained_for.has_value();
   }
   if (record_.reboot.phase == RebootPhase::none || record_.reboot.phase == RebootPhase::checking) {
     record_.reboot.phase = RebootPhase::wanted;

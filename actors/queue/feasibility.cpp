@@ -59,8 +59,13 @@ void Feasibility::adopt(const Policy& policy) {
 }
 
 void Feasibility::add_node(const NodeRecord& node) {
-  if (!node.power.pool.empty() && !node.has_ever_joined()) {
-    return;  // The configuration says all that is known of it.
+  if ((!node.power.pool.empty() || node.power.is_disposable) && !node.has_ever_joined()) {
+    // The configuration says all that is known of it, also if an earlier node had its name.
+    if (joined_.erase(node.name) > 0) {
+      const NodeRecord planned = node.as_planned();
+      fit_checker_.set(planned, planned.capacity);
+    }
+    return;
   }
   joined_.insert(node.name);
   fit_checker_.set(node, node.is_removed ? Resources{} : node.capacity);

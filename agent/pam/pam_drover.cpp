@@ -64,7 +64,7 @@ bool run_helper(std::vector<std::string> words, std::string& output) {
     return false;
   }
   // The application's own handler could take the child's status.
-  struct sigaction usual{};
+  const struct sigaction usual{};
   struct sigaction saved{};
   ::sigaction(SIGCHLD, &usual, &saved);
   posix_spawn_file_actions_t actions;

@@ -16,14 +16,17 @@ class HostScheduler {
   HostScheduler(bool is_slurm, os::Path commands)
       : is_slurm_(is_slurm), commands_(std::move(commands)) {}
 
-  Result<> submit(const std::string& name, const os::Path& log,
-                  const std::vector<std::string>& arguments, const std::string& script) const;
+  [[nodiscard]] Result<> submit(const std::string& name, const os::Path& log,
+                                const std::vector<std::string>& arguments,
+                                const std::string& script) const;
   /// Returns the ids of the jobs of each of these names that have not ended.
-  Result<std::multimap<std::string, std::string>> find(const std::vector<std::string>& names) const;
-  Result<> cancel(const std::vector<std::string>& ids) const;
+  [[nodiscard]] Result<std::multimap<std::string, std::string>> find(
+      const std::vector<std::string>& names) const;
+  [[nodiscard]] Result<> cancel(const std::vector<std::string>& ids) const;
 
  private:
-  Result<std::string> run(std::vector<std::string> words, const std::string& input = "") const;
+  [[nodiscard]] Result<std::string> run(std::vector<std::string> words,
+                                        const std::string& input = "") const;
 
   bool is_slurm_;
   os::Path commands_;

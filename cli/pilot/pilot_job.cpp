@@ -12,6 +12,7 @@
 #include "config/server/nodes_config.hpp"
 #include "config/toml_reader.hpp"
 #include "core/base/text.hpp"
+#include "os/host.hpp"
 #include "os/process.hpp"
 #include "transport/enrolment.hpp"
 

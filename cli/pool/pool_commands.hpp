@@ -17,9 +17,8 @@ struct PoolArgs {
   std::optional<std::string> commands;
 };
 
-/// `arguments` are for the other scheduler's command that submits a job.
-Result<Exit> add_pool(const PoolArgs& args, const std::vector<std::string>& arguments,
-                      Format format);
+/// `given` is for the other scheduler's command that submits a job.
+Result<Exit> add_pool(const PoolArgs& args, const std::vector<std::string>& given, Format format);
 Result<Exit> remove_pool(const std::string& name, Format format);
 Result<Exit> list_pools(Format format);
 

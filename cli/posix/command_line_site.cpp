@@ -2,9 +2,19 @@
 
 #include "cli/command_line.hpp"
 #include "client/text/dates.hpp"
+#include "core/base/text.hpp"
 #include "os/host.hpp"
 
 namespace drover::frontend {
+namespace {
+
+std::string check_hours(const std::string& text) {
+  return CLI::PositiveNumber(text).empty()
+             ? ""
+             : quote(text) + " is not a number of core-hours; write it like 1000 or 2.5";
+}
+
+}  // namespace
 
 void CommandLine::add_budget_views() {
   add("balance", "Show what is left of accounts' budgets",
@@ -37,10 +47,7 @@ void CommandLine::add_budget_changes() {
                          [this] { return deposit(budget_, format_); });
   const auto parse_time = [](const std::string& text) { return parse_moment(text, os::now()); };
   giving.add_option("ACCOUNT", budget_.account)->required()->type_name("");
-  giving.add_option("CORE-HOURS", budget_.hours)
-      ->required()
-      ->check(CLI::PositiveNumber)
-      ->option_text(" ");
+  giving.add_option("CORE-HOURS", budget_.hours)->required()->check(check_hours)->option_text(" ");
   add_parsed(giving, "--from", "When jobs may begin to use them (default: now)", parse_time,
              [this](Time time) { budget_.from = time; })
       ->option_text("TIME");
@@ -69,7 +76,7 @@ void CommandLine::add_budget_changes() {
       ->allow_extra_args()
       ->type_name("");
   refunding.add_option("--hours", budget_.hours, "Only so many core-hours for each (default: all)")
-      ->check(CLI::PositiveNumber)
+      ->check(check_hours)
       ->option_text("N");
   add_note(refunding);
 }

@@ -358,6 +358,12 @@ Result<Exit> rotate_server_key(Format format) {
                   "or has\n"
                   "been away since before the last rotation, needs:\n  drover keys trust {}\n",
                   word));
+  if (std::ranges::any_of(after.invitations,
+                          [](const Invitation& one) { return !one.nodes.empty(); })) {
+    report(
+        "a standing token stops working at the second rotation after it was made; replace yours "
+        "before the next");
+  }
   return Exit::success;
 }
 

@@ -180,6 +180,14 @@ Environment SubmissionBuilder::inherited_environment() const {
 /// launch cheaper. The others share the inherited variables, and have only their own attached.
 Result<> SubmissionBuilder::attach_environment(Draft& draft) {
   Command& command = draft.spec.command;
+  if (command.container && !draft.added.variables.empty()) {
+    // These go before the image's own variables, which the inherited ones do not.
+    std::string names;
+    for (const Variable& variable : draft.added.variables) {
+      names += variable.name + " ";
+    }
+    draft.added.variables.push_back({"DROVER_CONTAINER_VARIABLES", std::move(names)});
+  }
   std::string added = encode(draft.added);
   if (draft.inherits_environment && first_environment_) {
     if (added == first_environment_->added) {

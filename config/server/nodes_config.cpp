@@ -71,7 +71,8 @@ class NodeSectionList {
                  : validate_constraint(term);
     }
     DROVER_CHECK(names);
-    if ((named_ += names->size()) > 2 * limits::kHosts) {
+    named_ += names->size();
+    if (named_ > 2 * limits::kHosts) {
       return fail(Fault::over_limit, "the sections name more than {} nodes", 2 * limits::kHosts);
     }
     for (const std::string& name : *names) {

@@ -176,7 +176,7 @@ std::optional<PowerManager::Verb> PowerManager::next_step(const NodeRecord& node
                  ? check_if_due(node, config)
                  : std::nullopt;
     case PowerPhase::asleep:
-      if (!(is_wanted || pool.awake < config.keep) || !may_wake(node, pool)) {
+      if ((!is_wanted && pool.awake >= config.keep) || !may_wake(node, pool)) {
         return std::nullopt;
       }
       ++pool.awake;

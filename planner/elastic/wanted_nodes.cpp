@@ -95,7 +95,8 @@ class PaperPlacer {
     for (const NodePlacement& placement : *placements) {
       wanted_.is_wanted[placement.node] = true;
       const auto node = std::ranges::find(free_, placement.node, &CandidateNode::node);
-      if ((node->room -= placement.resources).cores == 0) {
+      node->room -= placement.resources;
+      if (node->room.cores == 0) {
         free_.erase(node);
       }
     }

@@ -158,14 +158,7 @@ Result<KeyList> Keyring::review(bool accepts, const Caller& caller) {
   return restored;
 }
 
-Result<HostKeys> Keyring::enrol(const std::string& key, const Enrol& request, Time now,
-                                const Result<>& is_name_free) {
-  DROVER_CHECK(check_version(request.version));
-  DROVER_CHECK(validate_plain_name(request.name));
-  const HostKeys* present = host_of(Port::door, key);
-  if (present != nullptr && present->awaits_review) {
-    return fail(Fault::wrong_state, "keys from a backup stay as they are until 'drover review'");
-  }
+Result<> Keyring::check_has_own_keys(const Enrol& request) const {
   for (const std::string& wanted : {request.door_key, request.agent_key}) {
     const auto holder = host_by_key_.find(wanted);
     if (!is_key(wanted) || request.door_key == request.agent_key ||
@@ -174,6 +167,18 @@ Result<HostKeys> Keyring::enrol(const std::string& key, const Enrol& request, Ti
       return fail(Fault::invalid, "a host needs two keys of its own");
     }
   }
+  return {};
+}
+
+Result<HostKeys> Keyring::enrol(const std::string& key, const Enrol& request, Time now,
+                                const Result<>& is_name_free) {
+  DROVER_CHECK(check_version(request.version));
+  DROVER_CHECK(validate_plain_name(request.name));
+  const HostKeys* present = host_of(Port::door, key);
+  if (present != nullptr && present->awaits_review) {
+    return fail(Fault::wrong_state, "keys from a backup stay as they are until 'drover review'");
+  }
+  DROVER_CHECK(check_has_own_keys(request));
   KeyList changed = without_expired(now);
   const auto invitation = std::ranges::find_if(changed.invitations, [&](const Invitation& one) {
     return as_seen(one.key, one.role) == key;

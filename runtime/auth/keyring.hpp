@@ -52,6 +52,7 @@ class Keyring {
   Result<KeyList> review(bool accepts, const Caller& caller);
   [[nodiscard]] Result<> check_server_address(const Invitation& invitation,
                                               const std::string& address) const;
+  [[nodiscard]] Result<> check_has_own_keys(const Enrol& request) const;
   [[nodiscard]] KeyList without_expired(Time now) const;
   Result<> adopt(KeyList changed);
   void index();

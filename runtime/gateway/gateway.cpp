@@ -207,7 +207,7 @@ std::optional<StoreFailed> Gateway::read_mailbox() {
                      router_.on_account_check(check, routes_.known_uid(check.user, check.host));
                    },
                    [&](ClientRequest& sampled) { routes_.to_request_lane(std::move(sampled)); },
-                   [&](PoolOrder& order) { routes_.to_pool(std::move(order)); },
+                   [&](PoolOrder& order) { pass_on(std::move(order)); },
                    [&](Staff& staff) { router_.authorizer().set_staff(std::move(staff)); },
                    [&](const StoreFailed& failed) { failure = failed; }},
         message);
@@ -288,6 +288,14 @@ Result<> Gateway::enrol(Envelope& envelope, const Enrol& request) {
   send_to(doors_.socket(), envelope.peer, encode(ToDoor(std::move(enrolled))));
   on_keys_changed();
   return {};
+}
+
+void Gateway::pass_on(PoolOrder order) {
+  // Its pool has stopped it, so no earlier node of its name is about to reconnect.
+  if (order.program == PoolProgram::start) {
+    left_at_[order.node] = os::steady_now() - std::chrono::minutes(1);
+  }
+  routes_.to_pool(std::move(order));
 }
 
 Result<> Gateway::check_is_gone(const std::string& node) {

@@ -60,6 +60,7 @@ class Gateway {
   Result<> admit_agent(Envelope& envelope, const HostKeys& host, AgentHello hello);
   Result<> enrol(Envelope& envelope, const Enrol& request);
   [[nodiscard]] Result<> check_is_gone(const std::string& node);
+  void pass_on(PoolOrder order);
   [[nodiscard]] Result<ServerFiles> files_for_standby() const;
   [[nodiscard]] std::string make_announcement() const;
   void on_keys_changed();

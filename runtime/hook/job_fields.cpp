@@ -6,6 +6,7 @@
 
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
+#include "core/model/policy/policy.hpp"
 
 namespace drover {
 namespace {
@@ -148,7 +149,9 @@ constexpr auto kFields = std::to_array<HookField>({
      set_container, "an image", false},
     {"properties", properties_of},
     {"nodes",
-     [](Spec job, Context) { return number(std::optional(job.resources.nodes().value_or(1))); }},
+     [](Spec job, Context) {
+       return number(std::optional(load_of(footprint_of(job.resources))[LimitedResource::nodes]));
+     }},
     {"size", [](Spec job, Context) { return number(std::optional(job.size())); }},
     {"exclusive", [](Spec job, Context) { return HookValue(job.resources.is_exclusive); }},
     {"interactive", [](Spec job, Context) { return HookValue(job.command.is_interactive); }},

@@ -28,7 +28,7 @@ struct HookField {
   HookValue (*get)(const JobSpec&, const HookContext&);
   /// It is null if the field is only for reading. It returns false for a value of the wrong kind.
   bool (*set)(JobSpec&, const HookValue&) = nullptr;
-  std::string_view expected;
+  const char* expected = "";
   bool is_alterable = true;
 };
 

@@ -173,7 +173,7 @@ int LuaHook::set_field(lua_State* lua) {
   if (is_fixed) {
     return luaL_error(lua, "the field '%s' can be set only when a job is submitted", name);
   }
-  return is_set ? 0 : luaL_error(lua, "the field '%s' takes %s", name, field.expected.data());
+  return is_set ? 0 : luaL_error(lua, "the field '%s' takes %s", name, field.expected);
 }
 
 bool LuaHook::change(const HookField& field) {

@@ -7,6 +7,7 @@
 #include "config/server/overrides.hpp"
 #include "core/base/assert.hpp"
 #include "core/base/limits.hpp"
+#include "core/base/text.hpp"
 #include "core/protocol/codec/wire_bulk.hpp"
 #include "planner/explain/ranking.hpp"
 #include "runtime/hook/hook.hpp"

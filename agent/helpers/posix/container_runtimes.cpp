@@ -78,10 +78,19 @@ bool move_pmi_socket_to_3() {
 }
 
 Words apptainer_command(const Container& container, const InnerPath& path) {
-  const bool has_apptainer = os::find_program("apptainer", variable_or_empty("PATH")) ||
-                             !os::find_program("singularity", variable_or_empty("PATH"));
-  Words words = {has_apptainer ? "apptainer" : "singularity", "--quiet",
-                 container.uses_entry_point ? "run" : "exec"};
+  const auto is_found = [](const char* name) {
+    return os::find_program(name, variable_or_empty("PATH"));
+  };
+  Words words = {is_found("apptainer") || !is_found("singularity") ? "apptainer" : "singularity",
+                 "--quiet", container.uses_entry_point ? "run" : "exec"};
+  ::setenv("APPTAINER_NO_EVAL", "1", 0);  // Or it would run what variables and arguments quote.
+  const std::string own_variables = variable_or_empty("DROVER_CONTAINER_VARIABLES");
+  for (const std::string_view name : words_of(own_variables)) {
+    if (const auto value = os::variable(std::string(name).c_str());
+        value && !is_one_of(name, "HOME PATH TMPDIR")) {
+      ::setenv(fmt::format("APPTAINERENV_{}", name).c_str(), value->c_str(), 1);
+    }
+  }
   for (const std::string& mount : container.mounts) {
     words.insert(words.end(), {"--bind", mount});
   }
@@ -192,7 +201,7 @@ Result<int> enter_container(std::span<const std::string> words) {
   DROVER_TRY(Container container, read_container_command(words));
   const std::string runtime =
       os::variable(std::string(kContainerRuntime).c_str()).value_or("apptainer");
-  const bool is_ready_made = is_one_of(runtime, "apptainer podman");
+  const bool is_ready_made = runtime.find("{image}") == std::string::npos;
   if (runtime == "off") {
     return fail(Fault::unsupported, "this node runs no containers; ask for one that does");
   }
@@ -210,9 +219,16 @@ Result<int> enter_container(std::span<const std::string> words) {
     ::setenv(name, value, 0);
   }
   ::unsetenv(std::string(kContainerCommand).c_str());
-  const auto ready_made = runtime == "podman" ? podman_command : apptainer_command;
+  const auto ready_made = runtime.ends_with("podman") ? podman_command : apptainer_command;
   Words command =
       is_ready_made ? ready_made(container, take_inner_path()) : site_command(runtime, container);
+  command.front() = is_ready_made && runtime.starts_with('/') ? runtime : command.front();
+  if (!os::find_program(command.front(), variable_or_empty("PATH"))) {
+    return fail(Fault::unsupported,
+                "the container runtime {} is not found on this node; an administrator can give its "
+                "path as container_runtime",
+                quote(command.front()));
+  }
   command.insert(command.end(), words.begin(), words.end());
   return run_task(command);
 }

@@ -51,15 +51,15 @@ std::vector<bpf_insn> filter_for(const std::vector<DeviceNumber>& devices) {
 
 Result<> deny_devices(int cgroup, const std::vector<DeviceNumber>& devices) {
   const std::vector<bpf_insn> program = filter_for(devices);
-  bpf_attr loading;
-  std::memset(&loading, 0, sizeof loading);  // Braces would clear only the first of its unions.
+  bpf_attr loading{};
+  std::memset(&loading, 0, sizeof loading);  // The braces clear only the first of its unions.
   loading.prog_type = BPF_PROG_TYPE_CGROUP_DEVICE;
   loading.insns = reinterpret_cast<uintptr_t>(program.data());
   loading.insn_cnt = static_cast<uint32_t>(program.size());
   loading.license = reinterpret_cast<uintptr_t>("Apache-2.0");
   const os::Fd filter(
       static_cast<int>(::syscall(SYS_bpf, BPF_PROG_LOAD, &loading, sizeof loading)));
-  bpf_attr attaching;
+  bpf_attr attaching{};
   std::memset(&attaching, 0, sizeof attaching);
   attaching.target_fd = static_cast<uint32_t>(cgroup);
   attaching.attach_bpf_fd = static_cast<uint32_t>(filter.get());

@@ -151,7 +151,8 @@ Result<> JobSetup::prepare() {
   job_.directory = fill_path(command.directory, values_);
   DROVER_CHECK(plan_streams());
   DROVER_CHECK(plan_program());
-  if (command.container && !command.container->is_entered_by_script) {
+  // The helper that serves a terminal stays outside, and starts the program as it would a task.
+  if (command.container && !command.container->is_entered_by_script && !command.is_interactive) {
     plan_container(filled(*command.container, values_));
   }
   return {};
@@ -160,17 +161,15 @@ Result<> JobSetup::prepare() {
 void JobSetup::plan_container(const Container& container) {
   std::vector<std::string>& arguments = job_.arguments;
   const LaunchOrder& order = assignment_->order;
-  // The helper that serves a terminal stays outside.
-  const size_t outside = order.command.is_interactive ? 3 : 0;
-  if (outside == 0 && !arguments.empty() && arguments.front().starts_with('-')) {
+  if (!arguments.empty() && arguments.front().starts_with('-')) {
     // No runtime passes on the dash that asks for a login shell.
     arguments.front() = job_.path;
     arguments.insert(arguments.begin() + 1, "-l");
-  } else if (outside == 0 && order.command.script && !order.script.starts_with("#!")) {
+  } else if (order.command.script && !order.script.starts_with("#!")) {
     arguments.insert(arguments.begin(), values_.shell);
   }
   const std::vector<std::string> words = container_command(container);
-  arguments.insert(arguments.begin() + static_cast<ptrdiff_t>(outside), words.begin(), words.end());
+  arguments.insert(arguments.begin(), words.begin(), words.end());
   job_.path = arguments.front();
   job_.interpreter.clear();
 }

@@ -340,7 +340,8 @@ Result<> validate(const Container& container) {
   for (const std::string& mount : container.mounts) {
     const std::vector<std::string_view> parts = split(mount, ':');
     if (is_odd(mount) || mount.find(',') != std::string::npos || parts.size() > 3 ||
-        std::ranges::count(parts, "") > 0 || (parts.size() == 3 && !is_one_of(parts[2], "ro rw"))) {
+        std::ranges::count(parts, "") > 0 || (parts.size() > 1 && is_one_of(parts[1], "ro rw")) ||
+        (parts.size() == 3 && !is_one_of(parts[2], "ro rw"))) {
       return fail(Fault::invalid, "{} is not a mount; write it like /data, or /data:/mnt:ro",
                   quote(mount));
     }

@@ -129,9 +129,10 @@ enum class RebootPhase : uint8_t {
 
 struct RebootStatus {
   RebootPhase phase = RebootPhase::none;
-  uint32_t at_once = 0;  ///< It waits while this many nodes are rebooting.
-  Incarnation from{};    ///< The boot that is to end.
-  DROVER_FIELDS(phase, at_once, from)
+  uint32_t at_once = 0;        ///< It waits while this many nodes are rebooting.
+  Incarnation from{};          ///< The boot that is to end.
+  bool stays_drained = false;  ///< It was drained before, for some other reason.
+  DROVER_FIELDS(phase, at_once, from, stays_drained)
 };
 
 struct NodeRecord {

@@ -16,7 +16,7 @@ Prints what has happened to jobs: the server's lines (S) and the accounting reco
 -s and -a leave those out. It looks back as far as the history goes, unless -n limits that.
 )";
 
-std::string describe(const Event& event, const JobView& job, bool is_first) {
+std::string describe(const Event& event, const JobView& job, bool is_first, bool is_last_end) {
   const JobSpec& spec = job.definition.spec;
   if (is_first && event.time == job.definition.submitted) {
     return fmt::format(
@@ -26,7 +26,8 @@ std::string describe(const Event& event, const JobView& job, bool is_first) {
   if (!event.note.empty()) {
     return "Job " + event.note;
   }
-  if (has_ended(event.state)) {
+  // The job has the outcome of only its latest end.
+  if (is_last_end) {
     return fmt::format("Job {}; Exit_status={}", describe_end(job.status),
                        exit_status(job.status).value_or(0));
   }
@@ -51,8 +52,15 @@ Result<> trace(Client& client, const JobId& id, const ParsedArguments& words, Ti
     }
   };
   print(fmt::format("\nJob: {}\n\n", full_id(id, is_whole_array(job), client.server_name())));
+  const Event* last_end = nullptr;
+  for (const Event& event : history.events) {
+    last_end = has_ended(event.state) && has_ended(job.status.state) && event.note.empty()
+                   ? &event
+                   : last_end;
+  }
   for (const Event& event : words.has('s') ? std::span<const Event>() : history.events) {
-    line(event.time, 'S', describe(event, job, &event == history.events.data()));
+    line(event.time, 'S',
+         describe(event, job, &event == history.events.data(), &event == last_end));
   }
   if (!words.has('a') && job.status.started && job.status.ended && !is_whole_array(job)) {
     line(*job.status.ended, 'A', end_fields(job));

@@ -121,4 +121,11 @@ TEST_CASE("an ended job gives its script, and can be submitted again with change
   CHECK(cluster.ok("drover logs '2[3]'") == "c w 2");
 }
 
+TEST_CASE("tracejob does not give an earlier end the outcome of the latest") {
+  const Cluster box;
+  box.ok("drover submit -- false; drover wait 1; drover retry --hold 1 && drover cancel 1");
+  CHECK(box.ok("tracejob -a 1 | grep -c 'cancelled by'") == "1");
+  CHECK_THAT(box.ok("tracejob 1"), Contains("Job is failed (exited)"));
+}
+
 }  // namespace drover::test

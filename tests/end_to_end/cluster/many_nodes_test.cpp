@@ -35,7 +35,7 @@ TEST_CASE("like nodes are folded into ranges") {
 
 TEST_CASE("nodes are named by range, pattern, property and state, and say why they are out") {
   NEEDS_SITE();
-  Site site(3, "[nodes.\"n[2-3]\"]\nproperties = [\"rack2\"]\n");
+  const Site site(3, "[nodes.\"n[2-3]\"]\nproperties = [\"rack2\"]\n");
   CHECK(names_of(site, "'n[1-2]'") == "n1 n2");
   CHECK(names_of(site, "'n*'") == "n1 n2 n3");
   CHECK(names_of(site, "rack2") == "n2 n3");
@@ -120,7 +120,8 @@ TEST_CASE("nodes reboot in turn once empty, and resume when they are healthy") {
   };
   site.as_ann("qsub -l nodes=n1 <<< 'cd $PBS_O_WORKDIR; touch started; await go'");
   REQUIRE(site.appears("started"));
-  site.as_manager("drover drain --reboot --at-once 1 'n[1-3]'");
+  site.as_manager(
+      "drover drain n3 --note 'bad memory' && drover drain --reboot --at-once 1 'n[1-3]'");
   REQUIRE(site.appears("asked-n2"));
   site.kill("head", "server");
   site.ok(site.at("head", "drover", "drover up"));
@@ -132,7 +133,8 @@ TEST_CASE("nodes reboot in turn once empty, and resume when they are healthy") {
   CHECK(site.node_reaches("n2", "up"));
   REQUIRE(site.appears("asked-n3"));
   reboot("n3");
-  CHECK(site.node_reaches("n3", "up"));
+  CHECK(eventually([&] { return site.node("n3").at("condition") == "drained"; }));
+  CHECK_THAT(site.node("n3").at("note"), Contains("bad memory"));
   CHECK(!site.exists("asked-n1"));
   site.write("go", "");
   REQUIRE(site.appears("asked-n1"));

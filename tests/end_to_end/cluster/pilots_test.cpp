@@ -41,7 +41,7 @@ TEST_CASE("a personal cluster grows inside another scheduler, and shrinks when i
                          "pbs --max 2 -- -l nodes=1:ppn=4,walltime=1:00:00"));
   CHECK(site.pilots() == 0);
   site.own("drover submit --array 1-9 --time 5m -- sh -c 'hostname >> hosts; await go'");
-  REQUIRE(eventually([&] { return site.read("hosts").size() == 8 * 3; }));
+  REQUIRE(eventually([&] { return site.ok("cat hosts 2>&- | wc -l") == "8"; }));
   CHECK(site.ok("sort hosts | uniq -c | xargs") == "4 n1 4 n2");
   CHECK(site.pilots() == 2);
   site.write("go", "");

@@ -64,6 +64,28 @@ TEST_CASE("idle nodes go off and come back for demand, each asked once across a 
   site.put_to_sleep("n2");
 }
 
+TEST_CASE("nodes that only a pool has named go with it, and come back with it") {
+  const Cluster box;
+  const auto configure = [&](const std::string& text) {
+    box.write(box.cluster() / "drover.toml", text);
+    box.ok("drover reload");
+  };
+  const std::string pool = "[pools.y]\nnodes = 'y[1-2]'\nstart = '/bin/true'\nstop = '/bin/true'\n";
+  const auto comes_to = [&](size_t nodes) {
+    return eventually([&] { return parse_list(box.ok("drover nodes --json")).size() == nodes; });
+  };
+  configure(pool + "cores = 2\n");
+  CHECK(comes_to(3));
+  configure("");
+  CHECK(comes_to(1));
+  CHECK_THAT(box.refused("drover submit --property y1 -- true"), Contains("can never run"));
+  configure(pool + "cores = 16\nproperties = ['big']\n");
+  box.ok("drover submit --cores 16 --property big -- true");
+  CHECK(eventually([&] {
+    return parse_list(box.ok("drover nodes --json y1")).at(0).at("condition") == "waking";
+  }));
+}
+
 TEST_CASE("a node that never comes is replaced, and costs its job nothing") {
   NEEDS_SITE();
   PoweredSite site(2, "idle_time = 1\nwake_time = 1\ngive_up_after = 3\n");

@@ -76,7 +76,7 @@ TEST_CASE("keys and the configuration are the same on the next leader") {
 
 TEST_CASE("standbys follow a rotation of the server's key, and take over the hook and budgets") {
   NEEDS_ETCD();
-  ReplicatedSite site(1, "[accounts.physics]\nbudget = true\nallow = [\"ann\"]\n");
+  const ReplicatedSite site(1, "[accounts.physics]\nbudget = true\nallow = [\"ann\"]\n");
   site.write(site.file_on("head", "/var/lib/drover/hook.lua"),
              "function check(job) job.account = 'physics'; job.time = 1 * hours end");
   site.as_manager("drover reload && drover deposit physics 10 && drover keys rotate --server");

@@ -19,7 +19,11 @@ class ContainerSite : public Site {
       : Site(2, fmt::format("[nodes.\"*\"]\ncontainer_runtime = {}\n", setting_for(runtime))) {
     as_ann(
         "mkdir -p image/{usr,etc/alternatives,dev,proc,sys,tmp,var/tmp,mnt,home} && cd image && "
-        "ln -s usr/{bin,lib,lib64} . && cp /etc/{passwd,group} etc && echo inside > etc/marker");
+        "mkdir -p .singularity.d/env && touch .singularity.d/env/99-{base,runtimevars}.sh && echo "
+        "'export "
+        "A=${A:-image}' > "
+        ".singularity.d/env/90-environment.sh && ln -s usr/{bin,lib,lib64} . && cp "
+        "/etc/{passwd,group} etc && echo inside > etc/marker");
     for (const char* node : {"n1", "n2"}) {
       as_root(node, shell_word(DROVER_TEST_SOURCES "/support/allow-containers"));
     }
@@ -41,12 +45,10 @@ class ContainerSite : public Site {
   /// Runs commands in a job with two tasks on each node, and returns what they print.
   [[nodiscard]] std::string run(const std::string& commands) const {
     write("job", "#!/bin/bash\nexport OMPI_MCA_mpi_yield_when_idle=1\n" + commands + "\n");
-    const Ran ran = sh(
-        at("login", "ann",
-           fmt::format(
-               "PATH=$PATH:{}/apptainer/bin sbatch --wait -o out -e err -N 2 --ntasks-per-node 2 "
-               "--container-image ./image --container-mounts {} job",
-               os::variable("DROVER_TEST_SITE").value_or(""), kMounts)));
+    const Ran ran = sh(at("login", "ann",
+                          fmt::format("sbatch --wait -o out -e err -N 2 --ntasks-per-node 2 "
+                                      "--container-image ./image --container-mounts {} job",
+                                      kMounts)));
     INFO(ran.err + read("err"));
     CHECK(ran.status == 0);
     return read("out");
@@ -56,7 +58,11 @@ class ContainerSite : public Site {
   static std::string setting_for(const std::string& runtime) {
     return runtime == "bwrap"
                ? R"(["bwrap --bind {image} / --dev-bind /dev /dev --proc /proc --bind /sys /sys", "--bind {source} {target} --setenv MODE {mode}"])"
-               : fmt::format("\"{}\"", runtime);
+               : fmt::format("'{}{}'",
+                             runtime == "apptainer"
+                                 ? os::variable("DROVER_TEST_SITE").value() + "/apptainer/bin/"
+                                 : "",
+                             runtime);
   }
 };
 
@@ -77,11 +83,21 @@ void check_runtime(const std::string& runtime) {
           "8\n");
   }
 
-  const std::string id = site.as_ann(fmt::format(
-      "PATH=$PATH:{}/apptainer/bin drover submit --property n1 --container ./image --mount "
-      "/usr:/usr:ro -- "
-      "sh -c 'cat /proc/self/cgroup > cgroup; (setsid sleep 987 &); touch started; sleep 987'",
-      os::variable("DROVER_TEST_SITE").value_or("")));
+  const std::string in_image = " --property n1 --container ./image --mount /usr:/usr:ro ";
+  CHECK_THAT(site.as_ann("drover shell" + in_image + "-- cat /etc/marker"), Contains("inside"));
+  site.as_ann("drover run --output env --env 'A=$(id)'" + in_image + "-- printenv A");
+  CHECK_THAT(site.read("env"), StartsWith("$(id)\n"));
+  if (runtime == "podman") {
+    site.ok(site.at("n1", "ann",
+                    "tar -C image -c . | podman import -q -c 'ENV PATH=/opt/own:/usr/bin' - app"));
+    site.as_ann(
+        "drover run --output env --property n1 --container app --mount /usr:/usr:ro -- printenv "
+        "PATH");
+    CHECK_THAT(site.read("env"), StartsWith("/mnt/programs:/opt/own:/usr/bin\n"));
+  }
+
+  const std::string id = site.as_ann("drover submit" + in_image +
+                                     "-- sh -c '(setsid sleep 987 &); touch started; sleep 987'");
   REQUIRE(site.appears("started"));
   if (site.has_cgroups()) {
     CHECK_THAT(site.as_root("n1", "cat /proc/$(pgrep -nxf 'sleep 987')/cgroup"),
@@ -108,6 +124,8 @@ TEST_CASE("a container job fails with the cause on a node that runs none") {
   CHECK(box.ended("1").at("state") == "failed");
   CHECK_THAT(box.read("out"), Contains("runs no containers"));
   CHECK(!box.exists("ran"));
+  CHECK_THAT(box.refused("drover submit --container a --mount /data:ro -- true"),
+             Contains("/data:/mnt:ro"));
   CHECK_THAT(box.refused("drover submit --mount /data -- true"), Contains("needs an image"));
 }
 
