@@ -1,6 +1,7 @@
 #include "cli/commands.hpp"
 #include "client/connection/cluster_totals.hpp"
 #include "client/connection/queries.hpp"
+#include "client/connection/wait_counts.hpp"
 #include "client/json/json_output.hpp"
 #include "client/text/table.hpp"
 #include "client/text/terminal.hpp"
@@ -55,8 +56,9 @@ Result<Exit> status(Format format) {
   DROVER_TRY(Client client, connect());
   DROVER_TRY(const ClusterView cluster, client.call<ClusterView>(DescribeCluster{}));
   const std::string folder = ClusterFolder::default_path();
+  DROVER_TRY(const std::vector<WaitCount> waiting, count_waiting(client, cluster));
   if (format == Format::json) {
-    print(json::status(cluster, client.server_name(), folder) + "\n");
+    print(json::status(cluster, client.server_name(), folder, waiting) + "\n");
     return Exit::success;
   }
   const ClusterTotals totals = totals_of(cluster);
@@ -77,6 +79,10 @@ Result<Exit> status(Format format) {
          fmt::format("{}: {} of {} in use", licence, cluster.licences_used.of(licence), count));
   }
   line("Jobs", describe(totals.jobs));
+  for (const auto& [queue, cause, jobs, is_estimate] : waiting) {
+    line("Queued",
+         fmt::format("{}: {}{} {}", queue, is_estimate ? "about " : "", jobs, describe(cause)));
+  }
   if (cluster.refusal) {
     line("Problem", cluster.refusal->message);
   }

@@ -318,12 +318,12 @@ void BatchBuilder::add_metrics_sample(Time now) {
   }
   // The key is the end of the interval. Later samples overwrite earlier ones, so the one that
   // remains is the state at that moment.
-  MetricsSample sample{.time = now - now.time_since_epoch() % kMetricsInterval + kMetricsInterval,
-                       .activity = meta_.activity};
+  StateCounts all;
   for (const auto& [queue, jobs] : queue_counts_) {
-    sample.jobs += jobs;
+    all += jobs;
   }
-  batch_.put(Key(Table::metrics_samples).add(sample.time), to_record(sample));
+  last_sample_ = last_sample_.next(all, meta_.activity, now);
+  batch_.put(Key(Table::metrics_samples).add(last_sample_.time), to_record(last_sample_));
 }
 
 void BatchBuilder::add(const NodeRecord& node) {

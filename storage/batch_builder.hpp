@@ -88,6 +88,7 @@ class BatchBuilder {
   void add(const LedgerEntry& entry);
   /// Records the counts of jobs for the dashboard's charts, if a job has changed in this batch.
   void add_metrics_sample(Time now);
+  void resume_metrics(const MetricsSample& last) { last_sample_ = last; }
   /// Adds the charges of this batch to the daily sums, whose present values are read from `stored`.
   void add_daily_usage(const View& stored) { charges_.write(stored, batch_); }
   [[nodiscard]] bool has_charges() const { return !charges_.empty(); }
@@ -115,6 +116,7 @@ class BatchBuilder {
   Batch batch_;
   DailyCharges charges_;
   AuditSeries audit_series_;
+  MetricsSample last_sample_;
   Time latest_end_;
   std::map<std::string, StateCounts> queue_counts_;
   std::set<std::string> changed_queues_;

@@ -52,6 +52,41 @@ AuditPage read_audit_log(const Reader& reader, uint64_t after) {
   return page;
 }
 
+namespace {
+
+MetricsSample sample_at(Cursor& cursor, Time time) {
+  cursor.seek_back(Key(Table::metrics_samples).add(time).bytes());
+  return cursor.valid() ? from_record<MetricsSample>(cursor.value()) : MetricsSample{};
+}
+
+/// Returns the totals at `until`, with the peaks of the time since `since`.
+MetricsSample sum_up(Cursor& cursor, Time since, Time until) {
+  MetricsSample result = sample_at(cursor, until);
+  int64_t cores = 0;
+  int64_t queued = 0;
+  for (MetricsSample one = result;;) {
+    cores = std::max(cores, one.activity.busy_cores);
+    queued = std::max(queued, one.jobs[State::queued]);
+    if (one.time <= since) {
+      break;
+    }
+    const bool is_long = one.start_of_long_interval() >= since;
+    cores = std::max(cores, is_long ? one.cores.long_peak : one.cores.peak);
+    queued = std::max(queued, is_long ? one.queued.long_peak : one.queued.peak);
+    one = sample_at(cursor, is_long ? one.start_of_long_interval() : one.time - kMetricsInterval);
+  }
+  result.cores.peak = cores;
+  result.queued.peak = queued;
+  return result;
+}
+
+}  // namespace
+
+MetricsSample sample_at(const Reader& reader, Time time) {
+  Cursor cursor = reader.view().cursor(Key(Table::metrics_samples));
+  return sample_at(cursor, time);
+}
+
 MetricsHistory read_metrics(const Reader& reader, const ReadMetrics& query, Time now) {
   MetricsHistory result;
   const Duration even = query.period / std::max(query.steps, 1U);
@@ -59,18 +94,24 @@ MetricsHistory read_metrics(const Reader& reader, const ReadMetrics& query, Time
   const Duration step = std::max(even - even % kMetricsInterval, kMetricsInterval);
   const Time latest = now - Duration(1) - (now - Duration(1)).time_since_epoch() % step;
   Cursor cursor = reader.view().cursor(Key(Table::metrics_samples));
+  const auto add = [&](MetricsSample sample, Time moment) {
+    if (sample.changed) {
+      sample.advance(moment);
+    }
+    sample.time = moment;
+    result.metrics_samples.push_back(sample);
+  };
   for (auto back = std::min<int64_t>(query.steps, query.period / step); back-- > 0;) {
     const Time moment = latest - back * step;
-    cursor.seek_back(Key(Table::metrics_samples).add(moment).bytes());
-    result.metrics_samples
-        .emplace_back(cursor.valid() ? from_record<MetricsSample>(cursor.value()) : MetricsSample{})
-        .time = moment;
+    add(sum_up(cursor, moment - step, moment), moment);
   }
-  MetricsSample present{.time = now, .activity = reader.meta().value_or(StoreMeta{}).activity};
+  MetricsSample present = sum_up(cursor, latest, now + kMetricsInterval);
+  present.activity = reader.meta().value_or(StoreMeta{}).activity;
+  present.jobs = {};
   for (const QueueCounts& state_counts : reader.queue_counts()) {
     present.jobs += state_counts.jobs;
   }
-  result.metrics_samples.push_back(present);
+  add(present, now);
   return result;
 }
 

@@ -6,6 +6,7 @@
 #include "actors/dependencies/dependency_tracker.hpp"
 #include "actors/job/job.hpp"
 #include "core/model/status/lifecycle.hpp"
+#include "storage/history_pages.hpp"
 
 namespace drover {
 
@@ -97,6 +98,7 @@ RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy
     reader.for_each_launched_ahead(job.number, status, restore);
   });
   state.builder.set_busy_cores(busy_cores);
+  state.builder.resume_metrics(sample_at(reader, kNever));
   return state;
 }
 

@@ -4,7 +4,8 @@
 
 namespace drover::frontend {
 
-/// The sums over a cluster's nodes and queues. Only nodes that are up count towards its resources.
+/// The sums over a cluster's nodes and queues. Of a node that is not up, only what its jobs still
+/// hold counts towards the cluster's resources.
 struct ClusterTotals {
   size_t nodes_up = 0;
   Resources capacity;
@@ -15,11 +16,10 @@ struct ClusterTotals {
 inline ClusterTotals totals_of(const ClusterView& cluster) {
   ClusterTotals totals;
   for (const NodeView& node : cluster.nodes) {
-    if (node.record.state == NodeState::up) {
-      ++totals.nodes_up;
-      totals.capacity += node.record.capacity;
-      totals.used += node.used;
-    }
+    const bool is_up = node.record.state == NodeState::up;
+    totals.nodes_up += is_up ? 1 : 0;
+    totals.capacity += is_up ? node.record.capacity : node.used;
+    totals.used += node.used;
   }
   for (const QueueView& queue : cluster.queues) {
     totals.jobs += queue.jobs;

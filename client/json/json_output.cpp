@@ -390,9 +390,19 @@ std::string queue(const QueueView& queue) {
       .text();
 }
 
-std::string status(const ClusterView& cluster, const std::string& server,
-                   const std::string& folder) {
+std::string status(const ClusterView& cluster, const std::string& server, const std::string& folder,
+                   const std::vector<WaitCount>& waiting) {
   const ClusterTotals totals = totals_of(cluster);
+  Json causes = Json::array();
+  for (const WaitCount& count : waiting) {
+    causes.push_back(Object()
+                         .add("queue", count.queue)
+                         .add("cause", frontend::name_of(count.cause))
+                         .add("text", frontend::describe(count.cause))
+                         .add("jobs", count.jobs)
+                         .add("is_estimate", count.is_estimate)
+                         .json());
+  }
   return Object()
       .add("server", server)
       .add("folder", unless_empty(folder))
@@ -409,6 +419,7 @@ std::string status(const ClusterView& cluster, const std::string& server,
       .add("refusal", cluster.refusal ? Json(cluster.refusal->message) : Json())
       .add("awaits_review", cluster.restoration.has_value())
       .add("release", cluster.release)
+      .add("waiting", causes)
       .text();
 }
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "client/connection/wait_counts.hpp"
 #include "core/protocol/client_protocol.hpp"
 
 // The JSON for jobs, nodes, queues and hosts, which --json prints and the API returns.
@@ -39,8 +40,8 @@ std::string retried(const Retried& counts);
 std::string step(const StepView& view);
 std::string node(const NodeView& node);
 std::string queue(const QueueView& queue);
-std::string status(const ClusterView& cluster, const std::string& server,
-                   const std::string& folder);
+std::string status(const ClusterView& cluster, const std::string& server, const std::string& folder,
+                   const std::vector<WaitCount>& waiting);
 std::string log(const LogFile& file);
 /// The outcome of a change to one job.
 std::string change(const JobId& id, const Error* error);

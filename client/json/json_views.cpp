@@ -9,6 +9,13 @@ namespace drover::frontend::json {
 std::string reservation(const ReservationView& view) {
   const Reservation& asked = view.reservation;
   const Window window = view.window.value_or(Window{asked.start, asked.end});
+  Json windows = Json::array();
+  for (const Window& one : view.windows) {
+    windows.push_back(Object()
+                          .add("start", one.start)
+                          .add("end", one.end == kNever ? std::nullopt : std::optional(one.end))
+                          .json());
+  }
   return Object()
       .add("name", asked.name)
       .add("active", view.window && window.start <= os::now())
@@ -27,13 +34,14 @@ std::string reservation(const ReservationView& view) {
       .add("jobs_making_way", view.jobs_making_way)
       .add("is_estimate", view.is_estimate)
       .add("note", unless_empty(asked.note))
+      .add("windows", windows)
       .text();
 }
 
 std::vector<std::string> shares(const FairshareTree& shares) {
   std::vector<std::string> rows;
   std::vector<std::string> path;
-  for (const FairshareBranch& branch : shares.branches) {
+  const auto add = [&](const FairshareBranch& branch, bool is_unused) {
     path.resize(branch.level);
     rows.push_back(Object()
                        .add("kind", to_string(branch.kind))
@@ -45,8 +53,16 @@ std::vector<std::string> shares(const FairshareTree& shares) {
                        .add("core_seconds", branch.core_seconds)
                        .add("running_cores", branch.running_cores)
                        .add("points", branch.points)
+                       .add("advance_core_seconds", branch.advance_core_seconds)
+                       .add("unused", is_unused)
                        .text());
     path.push_back(branch.name);
+  };
+  for (const FairshareBranch& branch : shares.branches) {
+    add(branch, false);
+  }
+  for (const FairshareBranch& account : shares.unused_accounts) {
+    add(account, true);
   }
   return rows;
 }

@@ -38,8 +38,10 @@ double DecayedUsage::core_seconds_at(Time now, Duration half_life) const {
 }
 
 double DecayedUsage::weight_at(Time now, Duration half_life) const {
-  return core_seconds_at(now, half_life) + ((running_cores + promised_cores) * kAdvance.count());
+  return core_seconds_at(now, half_life) + advance();
 }
+
+double DecayedUsage::advance() const { return (running_cores + promised_cores) * kAdvance.count(); }
 
 void DecayedUsage::change(double running, double promised, Time now, Duration half_life) {
   constexpr double kRounding = 1e-6;
@@ -125,10 +127,10 @@ FairshareTree Fairshare::describe(Time now) const {
 void Fairshare::describe(const Branch& parent, uint32_t level, Time now,
                          FairshareTree& shares) const {
   for (const auto& [key, branch] : parent.children) {
-    shares.branches.push_back({key.first, key.second, level, due_to(branch), part_used(branch, now),
-                               branch.used.core_seconds_at(now, shares.half_life),
-                               branch.used.running_cores,
-                               policy_->weights.fairshare * standing(branch, now)});
+    shares.branches.push_back(
+        {key.first, key.second, level, due_to(branch), part_used(branch, now),
+         branch.used.core_seconds_at(now, shares.half_life), branch.used.running_cores,
+         policy_->weights.fairshare * standing(branch, now), branch.used.advance()});
     describe(branch, level + 1, now, shares);
   }
 }

@@ -20,7 +20,9 @@ struct DecayedUsage {
   double promised_cores = 0;
 
   [[nodiscard]] double core_seconds_at(Time now, Duration half_life) const;
-  /// As core_seconds_at(), plus a charge in advance for the cores that run or are promised.
+  /// The charge in advance for the cores that run or are promised, in core-seconds.
+  [[nodiscard]] double advance() const;
+  /// As core_seconds_at(), plus that charge.
   [[nodiscard]] double weight_at(Time now, Duration half_life) const;
   /// Brings the usage up to `now`, and adds to the running and promised cores.
   void change(double running, double promised, Time now, Duration half_life);

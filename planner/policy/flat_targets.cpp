@@ -37,7 +37,8 @@ FairshareBranch FlatTargets::view(const Key& key, Time now) const {
           used,
           own.core_seconds_at(now, rules.half_life),
           own.running_cores,
-          rules.target_points.at(value_of(key.first)) * kPercent * shortfall};
+          rules.target_points.at(value_of(key.first)) * kPercent * shortfall,
+          own.advance()};
 }
 
 double FlatTargets::points(const Credentials& who, Time now) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
 #include <utility>
 
 #include "actors/job/job.hpp"
@@ -75,7 +76,20 @@ std::unique_ptr<Forecast> Forecaster::forecast(JobNumber wanted) const {
 }
 
 FairshareTree Forecaster::describe_shares() const {
-  return find_fairshare_tree(forecast()->planner());
+  FairshareTree tree = find_fairshare_tree(forecast()->planner());
+  std::set<std::string_view> used;
+  for (const FairshareBranch& branch : tree.branches) {
+    used.insert(branch.kind == Credential::account ? std::string_view(branch.name) : "");
+  }
+  for (const Section& section : policy_.sections) {
+    if (section.kind == Credential::account && section.name != kEveryOther &&
+        !used.contains(section.name)) {
+      tree.unused_accounts.push_back({.kind = section.kind,
+                                      .name = section.name,
+                                      .due = section.job_policy.share.value_or(ShareTarget{})});
+    }
+  }
+  return tree;
 }
 
 Budgets Forecaster::describe_budgets() const {

@@ -32,6 +32,9 @@ ReservationView view_of(const Reservation& reservation, const std::vector<NodeRe
   }
   if (const std::vector<Window> windows = windows_of(reservation, now); !windows.empty()) {
     view.window = windows.front();
+    constexpr Duration kMonth = std::chrono::days(31);
+    std::ranges::copy_if(windows, std::back_inserter(view.windows),
+                         [&](const Window& one) { return one.start < now + kMonth; });
     const auto is_there = [&](const NodeShare& share) {
       return std::ranges::binary_search(view.nodes, share.node);
     };

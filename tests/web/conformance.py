@@ -112,6 +112,9 @@ assert call("showStatus")["cores_used"] == call("listActivity", period="5m", ste
 assert 'drover_jobs{queue="batch",state="queued"} 3' in call("showMetrics")
 assert call("listShares")[0]["running_cores"] == 4
 assert call("reportUsage", by="queue,user", period="day", since="1d")[-1]["queue"] == "batch"
+assert call("listBudgets") == call("listServers") == []
+assert [(one["cause"], one["jobs"]) for one in call("showStatus")["waiting"]] == [("resources", 3)]
+assert max(moment["cores_peak"] for moment in call("listActivity")) == 4
 call("drainNode", {"note": "disks"}, name=node)
 call("requeueJob", id=2)
 for id in 4, 3, 2:

@@ -5,6 +5,7 @@
 #include "client/connection/queries.hpp"
 #include "client/json/json_object.hpp"
 #include "client/json/json_output.hpp"
+#include "client/json/json_site.hpp"
 #include "client/json/json_views.hpp"
 #include "client/text/dates.hpp"
 #include "config/toml_reader.hpp"
@@ -71,7 +72,8 @@ Result<HttpResponse> log_out(const ApiCall& call) {
 
 Result<HttpResponse> show_status(const ApiCall& call) {
   DROVER_TRY(const ClusterView cluster, call.ask<ClusterView>(DescribeCluster{}));
-  return HttpResponse{json::status(cluster, call.client().server_name(), "")};
+  DROVER_TRY(const std::vector<WaitCount> waiting, count_waiting(call.client(), cluster));
+  return HttpResponse{json::status(cluster, call.client().server_name(), "", waiting)};
 }
 
 Result<HttpResponse> show_node(const ApiCall& call) {
@@ -194,24 +196,57 @@ Result<HttpResponse> show_plan(const ApiCall& call) {
                                   list_of(each_of(plan.runs, planned_run_json)).body)};
 }
 
+std::string moment_json(const MetricsSample& sample, const MetricsSample& before) {
+  const double seconds = std::chrono::duration<double>(sample.time - before.time).count();
+  const auto mean = [&](Gauge MetricsSample::* gauge, int64_t level) {
+    return sample.changed && seconds > 0
+               ? ((sample.*gauge).integral - (before.*gauge).integral) / seconds
+               : static_cast<double>(level);
+  };
+  // Expiry may have taken the earlier sample, and with it the start of the integral.
+  const auto bounded = [](double value, const Gauge& gauge) {
+    return std::clamp(value, 0.0, static_cast<double>(gauge.peak));
+  };
+  return Object()
+      .add("time", sample.time)
+      .add("cores_used", sample.activity.busy_cores)
+      .add("cores_mean",
+           bounded(mean(&MetricsSample::cores, sample.activity.busy_cores), sample.cores))
+      .add("cores_peak", sample.cores.peak)
+      .add("running", sample.jobs.on_nodes())
+      .add("queued", sample.jobs[State::queued])
+      .add("queued_mean",
+           bounded(mean(&MetricsSample::queued, sample.jobs[State::queued]), sample.queued))
+      .add("queued_peak", sample.queued.peak)
+      .add("started", sample.activity.first_starts)
+      .add("waited", sample.activity.waited)
+      .add("ended", sample.jobs.ended())
+      .add("failed", sample.jobs[State::failed])
+      .add("cancelled", sample.jobs[State::cancelled])
+      .text();
+}
+
 Result<HttpResponse> list_activity(const ApiCall& call) {
   constexpr uint64_t kUsualSteps = 120;
   DROVER_TRY(const Duration period, call.parsed("period", parse_duration, Duration(1h)));
   DROVER_TRY(const uint64_t steps, call.number("steps", kUsualSteps, 1, limits::kSamplesPerQuery));
   DROVER_TRY(const MetricsHistory past,
              call.ask<MetricsHistory>(ReadMetrics{period, static_cast<uint32_t>(steps)}));
-  return list_of(each_of(past.metrics_samples, [](const MetricsSample& sample) {
-    return Object()
-        .add("time", sample.time)
-        .add("cores_used", sample.activity.busy_cores)
-        .add("running", sample.jobs.on_nodes())
-        .add("queued", sample.jobs[State::queued])
-        .add("started", sample.activity.first_starts)
-        .add("waited", sample.activity.waited)
-        .add("ended", sample.jobs.ended())
-        .add("failed", sample.jobs[State::failed])
-        .text();
+  const MetricsSample* before = &past.metrics_samples.front();
+  return list_of(each_of(past.metrics_samples, [&](const MetricsSample& sample) {
+    return moment_json(sample, *std::exchange(before, &sample));
   }));
+}
+
+Result<HttpResponse> list_budgets(const ApiCall& call) {
+  DROVER_TRY(const Budgets all, call.ask<Budgets>(ListBudgets{}));
+  return list_of(
+      each_of(all.budgets, [](const BudgetView& one) { return json::budget(one, os::now()); }));
+}
+
+Result<HttpResponse> list_servers(const ApiCall& call) {
+  DROVER_TRY(const ClusterView cluster, call.ask<ClusterView>(DescribeCluster{}));
+  return list_of(each_of(cluster.servers.servers, json::server));
 }
 
 Result<HttpResponse> list_events(const ApiCall& call) {
@@ -282,6 +317,8 @@ Operations cluster_operations() {
       {"changeSetting", change_setting},
       {"resetSetting", reset_setting},
       {"reload", [](const ApiCall& call) { return reconfigure(call, Reload{}); }},
+      {"listBudgets", list_budgets},
+      {"listServers", list_servers},
       {"showPlan", show_plan},
       {"listActivity", list_activity},
       {"listEvents", list_events},

@@ -34,7 +34,7 @@ Result<> run_web(const ClusterFolder& folder, int stop) {
     forbid_inspecting_files();
   }
   DROVER_TRY(const WebService service,
-             WebService::load(folder, os::sibling_program("dashboard"), settings->url));
+             WebService::load(folder, os::sibling_program("dashboard"), *settings));
   DROVER_TRY(HttpServer server,
              HttpServer::start(
                  *settings,

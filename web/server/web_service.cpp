@@ -9,6 +9,7 @@
 #include "os/host.hpp"
 #include "os/network.hpp"
 #include "transport/crypto.hpp"
+#include "web/server/advice.hpp"
 
 namespace drover::frontend::web {
 namespace {
@@ -61,7 +62,7 @@ unsigned status_of(Fault fault) {
 }
 
 HttpResponse refusal_of(const Error& error) {
-  HttpResponse response = refusal(status_of(error.fault), error.message);
+  HttpResponse response = refusal(status_of(error.fault), in_api_terms(error.message));
   if (error.fault == Fault::unauthenticated) {
     response.headers["WWW-Authenticate"] = "Bearer";
   }
@@ -82,17 +83,18 @@ Result<Answer> ask_briefly(Client& client, const Request& request) {
 
 }  // namespace
 
-WebService::WebService(ClusterFolder cluster, std::string url)
+WebService::WebService(ClusterFolder cluster, const WebSettings& settings)
     : cluster_(std::move(cluster)),
-      url_(std::move(url)),
-      pepper_(make_secret()),
+      url_(settings.url),
+      pepper_(url_.starts_with("https://") && !settings.tls ? make_secret() : ""),
       operations_(job_operations()) {
   operations_.merge(cluster_operations());
   operations_.merge(selection_operations());
 }
 
-Result<WebService> WebService::load(ClusterFolder cluster, const os::Path& files, std::string url) {
-  WebService service(std::move(cluster), std::move(url));
+Result<WebService> WebService::load(ClusterFolder cluster, const os::Path& files,
+                                    const WebSettings& settings) {
+  WebService service(std::move(cluster), settings);
   for (const auto& [name, type] : {std::pair("index.html", "text/html; charset=utf-8"),
                                    {"dashboard.js", "text/javascript; charset=utf-8"},
                                    {"dashboard.css", "text/css; charset=utf-8"},

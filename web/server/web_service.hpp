@@ -1,5 +1,6 @@
 #pragma once
 
+#include "config/web_settings.hpp"
 #include "web/server/api_call.hpp"
 
 namespace drover::frontend::web {
@@ -10,13 +11,14 @@ namespace drover::frontend::web {
 class WebService {
  public:
   /// `files` is the folder of the built dashboard.
-  static Result<WebService> load(ClusterFolder cluster, const os::Path& files, std::string url);
+  static Result<WebService> load(ClusterFolder cluster, const os::Path& files,
+                                 const WebSettings& settings);
 
   [[nodiscard]] std::optional<HttpResponse> check_before_body(const HttpRequest& request) const;
   [[nodiscard]] HttpResponse serve(const HttpRequest& request) const;
 
  private:
-  WebService(ClusterFolder cluster, std::string url);
+  WebService(ClusterFolder cluster, const WebSettings& settings);
 
   [[nodiscard]] Result<> check_origin(const HttpRequest& request) const;
   [[nodiscard]] Result<> check_sender(const HttpRequest& request, const WebToken& token) const;
@@ -28,9 +30,9 @@ class WebService {
 
   ClusterFolder cluster_;
   std::string url_;
-  /// A random secret of this process, which is put before each browser's session token. If another
-  /// program takes the port after this one has gone, it can collect session tokens from open pages,
-  /// but they are useless without this part.
+  /// A program that takes the port after this one has gone can collect session tokens from open
+  /// pages. TLS prevents that, and check_sender() makes them useless. Behind a proxy without TLS
+  /// neither applies, so this secret of the process is then put before each session token.
   std::string pepper_;
   std::map<std::string, HttpResponse> files_;
   std::vector<Route> routes_;

@@ -50,8 +50,8 @@ export async function get<T>(path: string, query: Query = {}): Promise<T> {
   return (await request("GET", path + queryText(query))).json();
 }
 
-export async function post<T>(path: string, body?: unknown): Promise<T> {
-  return (await request("POST", path, body)).json();
+export async function post<T>(path: string, query: Query = {}, body?: unknown): Promise<T> {
+  return (await request("POST", path + queryText(query), body)).json();
 }
 
 /** Keeps one Idempotency-Key until a request is answered, so that a retry does nothing twice. */
@@ -62,6 +62,10 @@ export function poster<T>(path: string): (body: unknown) => Promise<T> {
     key = freshKey();
     return response.json();
   };
+}
+
+export function hasToken(): boolean {
+  return localStorage.getItem(tokenKey) !== null;
 }
 
 export async function logIn(linkToken: string): Promise<void> {

@@ -3,7 +3,7 @@ export function now(): number {
 }
 
 export function count(value: number): string {
-  return value.toLocaleString("en", { maximumFractionDigits: value < 10 ? 1 : 0 });
+  return value.toLocaleString("en", { maximumFractionDigits: Math.abs(value) < 10 ? 1 : 0 });
 }
 
 export function counted(value: number, noun: string): string {
@@ -54,4 +54,11 @@ export function moment(time: number, hasSeconds = true): string {
 
 export function sentence(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
+}
+
+const naturalOrder = new Intl.Collator(undefined, { numeric: true });
+
+/** Puts n2 before n10. */
+export function sortedByName<T extends { name: string }>(items: T[]): T[] {
+  return [...items].sort((one, other) => naturalOrder.compare(one.name, other.name));
 }

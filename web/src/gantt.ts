@@ -2,12 +2,16 @@
 // can be tens of thousands of bars.
 
 import { moment } from "./format";
-import { ClusterNode, Reservation, PlannedRun } from "./types";
+import type { ClusterNode, PlannedRun, Reservation } from "./types";
+
+/** A reservation with the times of one of its windows. */
+export type ReservedWindow = Pick<Reservation, "name" | "start" | "end" | "nodes" | "note">;
 
 export interface Schedule {
   nodes: ClusterNode[];
   planned: PlannedRun[];
-  reservations: Reservation[];
+  isCutShort: boolean;
+  windows: ReservedWindow[];
   from: number;
   to: number;
 }
@@ -17,7 +21,7 @@ export interface Bar {
   y: number;
   width: number;
   height: number;
-  subject: PlannedRun | Reservation;
+  subject: PlannedRun | ReservedWindow;
 }
 
 const labelWidth = 110;
@@ -48,9 +52,9 @@ function layOut(schedule: Schedule, rowHeight: number, x: (time: number) => numb
   const rows = new Map(
     schedule.nodes.map((node, i) => [node.name, { node, top: axisHeight + i * rowHeight, freeAt: new Array<number>(Math.min(node.cores, mostLanes)).fill(0) }]),
   );
-  const span = ({ start, end }: PlannedRun | Reservation) => ({ x: x(start), width: Math.max(x(end ?? Infinity) - x(start), 1) });
+  const span = ({ start, end }: PlannedRun | ReservedWindow) => ({ x: x(start), width: Math.max(x(end ?? Infinity) - x(start), 1) });
   const bars: Bar[] = [];
-  for (const reservation of schedule.reservations.filter(({ start }) => start < schedule.to)) {
+  for (const reservation of schedule.windows.filter(({ start }) => start < schedule.to)) {
     for (const row of reservation.nodes.flatMap((name) => rows.get(name) ?? [])) {
       bars.push({ ...span(reservation), y: row.top, height: rowHeight, subject: reservation });
     }
@@ -80,8 +84,8 @@ function hatching(context: CanvasRenderingContext2D, colour: string): CanvasPatt
   return context.createPattern(tile, "repeat") ?? colour;
 }
 
-/** Returns the bars that it drew, so that the caller can find the one under the pointer. */
-export function drawGantt(canvas: HTMLCanvasElement, schedule: Schedule): Bar[] {
+/** Returns the bars that it drew, so that the caller can find the one under the pointer. Jobs that are not wanted are grey. */
+export function drawGantt(canvas: HTMLCanvasElement, schedule: Schedule, isWanted: (run: PlannedRun) => boolean): Bar[] {
   const { nodes, from, to } = schedule;
   const rowHeight = Math.min(Math.max(600 / nodes.length, 14), 120, tallestCanvas / devicePixelRatio / nodes.length);
   const width = canvas.clientWidth;
@@ -111,7 +115,7 @@ export function drawGantt(canvas: HTMLCanvasElement, schedule: Schedule): Bar[] 
   const namedEvery = Math.ceil(13 / rowHeight);
   nodes.forEach((node, i) => {
     if (i % namedEvery === 0) {
-      context.fillStyle = colour(node.state === "up" ? "--faint" : "--bad");
+      context.fillStyle = colour(node.state === "up" || node.condition === "asleep" ? "--faint" : "--bad");
       context.fillText(node.name, 0, axisHeight + (i + 0.5) * rowHeight, labelWidth - 8);
     }
   });
@@ -120,11 +124,11 @@ export function drawGantt(canvas: HTMLCanvasElement, schedule: Schedule): Bar[] 
   const hatch = hatching(context, colour("--warn"));
   for (const { subject, ...box } of bars) {
     const isJob = "cores" in subject;
-    context.fillStyle = isJob ? `hsl(${hueOf(subject.user)} 55% 52% / ${subject.running ? 1 : 0.42})` : hatch;
+    context.fillStyle = isJob && !isWanted(subject) ? colour("--line") : isJob ? `hsl(${hueOf(subject.user)} 55% 52% / ${subject.running ? 1 : 0.42})` : hatch;
     context.fillRect(box.x, box.y, box.width - (box.width > 3 ? 1 : 0), box.height - (isJob && box.height > 3 ? 0.5 : 0));
     const label = isJob ? `${subject.id ?? ""} ${subject.name ?? ""}` : "";
     if (isJob && box.height >= 11 && context.measureText(label).width < box.width - 8) {
-      context.fillStyle = subject.running ? "white" : colour("--ink");
+      context.fillStyle = subject.running && isWanted(subject) ? "white" : colour("--ink");
       context.fillText(label, box.x + 4, box.y + box.height / 2);
     }
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "core/base/units.hpp"
 #include "core/model/status/state.hpp"
 
@@ -22,15 +24,36 @@ struct ActivityTotals {
   }
 };
 
+inline constexpr Duration kMetricsInterval = std::chrono::seconds(10);
+inline constexpr Duration kLongMetricsInterval = std::chrono::minutes(6);
+
+/// What is kept of a number that rises and falls, so that a burst between two samples is not lost.
+struct Gauge {
+  double integral = 0;  ///< Over all time so far, in seconds.
+  int64_t peak = 0;     ///< Within the sample's interval.
+  /// Within the long interval that the sample is in, which saves reading each sample of that.
+  int64_t long_peak = 0;
+  DROVER_FIELDS(integral, peak, long_peak)
+};
+
 /// The cluster's totals at one moment. Ended jobs are still counted after their history has
 /// expired.
 struct MetricsSample {
   Time time;
   StateCounts jobs;
   ActivityTotals activity;
-  DROVER_FIELDS(time, jobs, activity)
-};
+  /// The time that the integrals reach. The samples of store format 1 have none.
+  std::optional<Time> changed;
+  Gauge cores;
+  Gauge queued;
+  DROVER_FIELDS(time, jobs, activity, changed, cores, queued)
 
-inline constexpr Duration kMetricsInterval = std::chrono::seconds(10);
+  /// Brings the integrals up to a time until which nothing has changed.
+  void advance(Time now);
+  /// The sample that follows this one when the totals change. Its time is the end of its interval.
+  [[nodiscard]] MetricsSample next(const StateCounts& new_jobs, const ActivityTotals& new_activity,
+                                   Time now) const;
+  [[nodiscard]] Time start_of_long_interval() const;
+};
 
 }  // namespace drover

@@ -46,9 +46,10 @@ struct ReservationView {
   uint64_t jobs_blocked = 0;  ///< Jobs that cannot start on its nodes until it is over.
   /// Jobs that have no time limit, and may start on its nodes for now.
   uint64_t jobs_making_way = 0;
-  bool is_estimate = false;  ///< Those two were counted in a sample of the jobs.
+  bool is_estimate = false;     ///< Those two were counted in a sample of the jobs.
+  std::vector<Window> windows;  ///< All of those that begin within a month.
   DROVER_FIELDS(reservation, nodes, window, is_configured, jobs_in_the_way, jobs_blocked,
-                jobs_making_way, is_estimate)
+                jobs_making_way, is_estimate, windows)
 };
 
 struct Reservations {
@@ -66,14 +67,18 @@ struct FairshareBranch {
   double core_seconds = 0;
   double running_cores = 0;
   double points = 0;  ///< Its priority points, including those of the branches above it.
-  DROVER_FIELDS(kind, name, level, due, used, core_seconds, running_cores, points)
+  /// What `used` also counts: a charge for the cores that run or are promised.
+  double advance_core_seconds = 0;
+  DROVER_FIELDS(kind, name, level, due, used, core_seconds, running_cores, points,
+                advance_core_seconds)
 };
 
 /// The fairshare tree as a list, in which each branch is followed by its children.
 struct FairshareTree {
   std::vector<FairshareBranch> branches;
   Duration half_life{};
-  DROVER_FIELDS(branches, half_life)
+  std::vector<FairshareBranch> unused_accounts;  ///< They have no branch until they have a job.
+  DROVER_FIELDS(branches, half_life, unused_accounts)
 };
 
 /// The resources that jobs could get at once if their time limit is at most `time_limit`.

@@ -1,7 +1,10 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <csignal>
 
+#include "core/base/text.hpp"
+#include "os/host.hpp"
 #include "tests/support/site.hpp"
 
 namespace drover::test {
@@ -82,7 +85,8 @@ TEST_CASE("web tokens are stored hashed, can be revoked, expire, and make no oth
 
   web.ok("drover down && drover up");
   CHECK_THAT(web.call("", "/status"), EndsWith("200"));
-  for (const std::string& dead : {session, link, reader}) {
+  CHECK_THAT(web.call_with(session, "", "/status"), EndsWith("200"));
+  for (const std::string& dead : {link, reader}) {
     CHECK_THAT(web.call_with(dead, "", "/status"), EndsWith("401"));
   }
 }
@@ -206,6 +210,32 @@ TEST_CASE("any address but loopback needs TLS, and tokens keep users apart") {
   site.as_manager("drover web revoke --all --user ann");
   CHECK_THAT(call(ann, "", "/me"), EndsWith("401"));
   CHECK_THAT(call(bob, "", "/me"), EndsWith("200"));
+}
+
+TEST_CASE("each kind of person uses the dashboard of a shared cluster", "[.browser]") {
+  NEEDS_SITE();
+  const Site site(2,
+                  "private_jobs = true\n[pools.cloud]\nnodes = 'cloud[1-2]'\nstart = "
+                  "'/bin/true'\nstop = '/bin/true'\ncores = 1\n",
+                  "gpus = ['x', 'x']\n");
+  const os::Path config = site.file_on("head", "/var/lib/drover/drover.toml");
+  site.write(config,
+             fmt::format("web = '{0}:15710'\nweb_url = 'https://{0}:15710'\nweb_certificate = "
+                         "'/tmp/web.crt'\nweb_key = '/tmp/web.key'\n{1}",
+                         site.address_of("head"), site.read(config)));
+  site.ok(site.at("head", "drover",
+                  "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj "
+                  "/CN=head -out /tmp/web.crt -keyout /tmp/web.key && drover reload && drover up"));
+  const auto as = [&](const char* host, const char* user) {
+    return shell_word(site.at(host, user, R"(eval "$0")"));
+  };
+  const auto own = [](const char* name) { return shell_word(os::variable(name).value_or("")); };
+  const os::Fd network = site.network_of("login");
+  site.ok(fmt::format(
+      "PATH={} NODE_PATH={} DROVER_PICTURES={} nsenter --net=/proc/{}/fd/{} node {} {} {} {}",
+      own("PATH"), own("NODE_PATH"), own("DROVER_PICTURES"), ::getpid(), network.get(),
+      shell_word(DROVER_TEST_SOURCES "/web/shared_cluster.js"), as("login", "ann"),
+      as("login", "bob"), as("head", "olga")));
 }
 
 }  // namespace drover::test

@@ -1,0 +1,56 @@
+// What a job uses, against what it asked for.
+
+import type { JSX } from "preact";
+import { useRef } from "preact/hooks";
+import { Chart } from "./chart";
+import { count, duration, now, percent, size } from "./format";
+import { runTime } from "./job_parts";
+import { Card, Hint, Meter, Table } from "./parts";
+import type { Job } from "./types";
+
+const mostSamples = 5000;
+
+export function UseAgainstRequest({ job }: { job: Job }): JSX.Element {
+  const ran = job.members ? null : runTime(job);
+  const isKnown = job.cpu_time !== null && !job.members;
+  const rows = [
+    { name: "Time", used: ran, asked: job.time_limit, text: duration },
+    { name: "Cores", used: isKnown && ran && job.cpu_time !== null ? job.cpu_time / ran : null, asked: job.cores, text: count },
+    { name: "Memory", used: isKnown ? job.peak_memory : null, asked: job.memory, text: size },
+  ];
+  return (
+    <Card title="Use against request">
+      <Table
+        name="The job's use"
+        rows={rows}
+        keyOf={(row) => row.name}
+        columns={[
+          { title: "Resource", kind: "untitled", cell: (row) => row.name },
+          { title: "Used", kind: "number", cell: ({ used, text }) => used !== null && text(used) },
+          { title: "Asked", kind: "number", cell: ({ asked, text }) => (asked ? text(asked) : "no limit") },
+          { title: "Part", kind: "untitled", cell: ({ used, asked }) => used !== null && !!asked && <Meter used={used} all={asked}>{percent(used / asked)}</Meter> },
+        ]}
+      />
+      {!isKnown && <Hint>{job.members ? "Each member has its own." : "Cores and memory are known once its node has reported them."}</Hint>}
+    </Card>
+  );
+}
+
+/** The server keeps only the latest report of a job's use, so these charts begin when the page is opened. */
+export function UseOverTime({ job }: { job: Job }): JSX.Element | null {
+  const samples = useRef<{ time: number; cores: number | null; memory: number | null }[]>([]).current;
+  if (job.state === "running" && job.memory_now !== null && now() - (samples.at(-1)?.time ?? 0) > 1) {
+    samples.push({ time: now(), cores: job.cpu_now, memory: job.memory_now });
+    samples.splice(0, samples.length - mostSamples);
+  }
+  if (samples.length < 2) {
+    return null;
+  }
+  const times = samples.map(({ time }) => time);
+  return (
+    <div class="columns">
+      <Chart title="Cores in use, since you opened this" times={times} text={count} top={job.cores ?? 0} series={[{ name: "cores", colour: "accent", values: samples.map(({ cores }) => cores) }]} />
+      <Chart title="Memory in use, since you opened this" times={times} text={size} top={job.memory ?? 0} series={[{ name: "memory", colour: "accent", values: samples.map(({ memory }) => memory) }]} />
+    </div>
+  );
+}
