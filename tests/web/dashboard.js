@@ -86,8 +86,8 @@ const steps = {
     await page.keyboard.press("Enter");
     await page.waitForURL(/name=second/);
     await page.reload();
-    await page.getByLabel("Choose job 2").press("Space");
     for (const [action, said, state] of [["Release", "No job was held", "queued"], ["Hold", "Held 1 job", "held"], ["Release", "Released 1 job", "queued"], ["Cancel", "Cancelled 1 job", "cancelled"]]) {
+      await page.getByLabel("Choose job 2").press("Space");
       await button(page, action).press("Enter");
       await announced(page, said);
       await page.getByRole("cell", { name: state, exact: true }).waitFor();
@@ -103,13 +103,14 @@ const steps = {
     await page.goto(home + "#/jobs");
     await page.getByLabel(`Choose job ${first}`).check();
     sh(`yes '{"command":["true"],"name":"bulk"}' | head -n 150 | drover submit --from -`);
+    await page.getByText("1 chosen, 1 not on this page").waitFor();
     await page.getByRole("link", { name: "Older" }).click();
-    await page.getByText("1 chosen").waitFor();
+    await page.getByText("1 chosen", { exact: true }).waitFor();
     assert.ok(await page.getByLabel(`Choose job ${first}`, { exact: true }).isChecked());
     await page.goto(home + "#/jobs?name=bulk");
     await button(page, "Cancel all of mine that match").click();
     await announced(page, "Cancelled 151 jobs");
-    assert.match(questions.at(-1), /^Cancel 151 jobs: .* named bulk\?$/);
+    assert.match(questions.at(-1), /^Cancel 151 jobs: 151 of bulk\?$/);
     assert.equal(job(kept).state, "queued");
   },
 

@@ -28,7 +28,7 @@ function Actions({ job }: { job: Job }): JSX.Element {
     <div class="toolbar">
       <ActionButton isOff={!has("queued", "waiting")} action={() => changeHolds("hold", selection)}>Hold</ActionButton>
       <ActionButton isOff={!has("held")} action={() => changeHolds("release", selection)}>Release</ActionButton>
-      <ActionButton isOff={hasEnded(job.state)} isDangerous action={() => cancel(selection, job.name)}>Cancel</ActionButton>
+      <ActionButton isOff={hasEnded(job.state)} isDangerous action={() => cancel(selection)}>Cancel</ActionButton>
       <ActionButton isOff={!has("failed", "cancelled")} action={() => retry({ ...selection, state: has("failed") ? null : "cancelled" })}>Retry</ActionButton>
       {job.user === caller.user && <ActionButton action={submitAgain}>Submit again</ActionButton>}
     </div>
@@ -74,8 +74,8 @@ function Details({ job }: { job: Job }): JSX.Element {
   );
 }
 
-function Timeline({ events }: { events: JobEvent[] }): JSX.Element {
-  const rows = events.map((event, number) => ({ ...event, number, until: events[number + 1]?.time ?? now() })).slice(-50);
+function Timeline({ events, most }: { events: JobEvent[]; most: number }): JSX.Element {
+  const rows = events.map((event, number) => ({ ...event, number, until: events[number + 1]?.time ?? now() })).slice(-most);
   return (
     <Table
       name="The job's states"
@@ -85,7 +85,7 @@ function Timeline({ events }: { events: JobEvent[] }): JSX.Element {
         { title: "Time", cell: (event) => moment(event.time) },
         { title: "State", cell: (event) => <Badge state={event.state} /> },
         { title: "For", kind: "number", cell: (event) => !hasEnded(event.state) && duration(event.until - event.time) },
-        { title: "Note", kind: "wraps", cell: (event) => event.note ?? (event.reason === "exited" ? "" : event.reason?.replace("_", " ")) },
+        { title: "Note", kind: "wraps", cell: (event) => event.note ?? (event.reason === "exited" || event.reason === "members" ? "" : event.reason?.replace("_", " ")) },
       ]}
     />
   );
@@ -117,7 +117,7 @@ function JobInFull({ job, query }: { job: Job; query: URLSearchParams }): JSX.El
   const { caller } = useSession();
   const path = jobPath(job.id);
   // These two cost the server more, so they are fetched less often, and at once when the state changes.
-  const why = usePoll(job.state, 10, () => get<Explanation>(`${path}/why`));
+  const why = usePoll(job.state, job.state === "running" && !job.members ? 1.5 : 10, () => get<Explanation>(`${path}/why`));
   const events = usePoll(job.state, 10, () => get<JobEvent[]>(`${path}/events`));
   const hasFile = (file: string | null): boolean => file !== null && file !== "/dev/null" && job.attempts > 0 && !job.members && !caller.read_only;
   return (
@@ -129,7 +129,7 @@ function JobInFull({ job, query }: { job: Job; query: URLSearchParams }): JSX.El
       <div class="columns">
         <Card title="Why"><Loaded from={why}>{(value) => <Why why={value} />}</Loaded></Card>
         <Card title="Job"><Details job={job} /></Card>
-        <Card title="Timeline"><Loaded from={events}>{(value) => <Timeline events={value} />}</Loaded></Card>
+        <Card title="Timeline"><Loaded from={events}>{(value) => <Timeline events={value} most={job.members ? 4 : 50} />}</Loaded></Card>
         <UseAgainstRequest job={job} />
       </div>
       <UseOverTime job={job} />

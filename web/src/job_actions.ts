@@ -1,16 +1,16 @@
 // Changes to jobs. Each is one request on a selection, and returns a sentence on what really changed.
 
 import { ApiError, get, post, type Query } from "./api";
-import { counted } from "./format";
+import { count, counted } from "./format";
 import { liveIn } from "./states";
-import type { Changed, JobPage, Retried, StateCounts, Summary } from "./types";
+import type { Changed, Retried, Summary } from "./types";
 
-async function countsOf(selection: Query): Promise<StateCounts> {
+async function summaryOf(selection: Query): Promise<Pick<Summary, "jobs" | "steps">> {
   try {
-    return (await get<Summary>("/selection/summary", selection)).jobs;
+    return await get<Summary>("/selection/summary", selection);
   } catch (error) {
     if (error instanceof ApiError && error.status === 404) {
-      return {};
+      return { jobs: {}, steps: [] };
     }
     throw error;
   }
@@ -18,44 +18,36 @@ async function countsOf(selection: Query): Promise<StateCounts> {
 
 function withRefusals(text: string, { refused, refusals }: Changed): string {
   if (refused > 0) {
-    throw new Error(`${text}, and ${refused} refused: ${refusals[0].error}`);
+    throw new Error(`${text}, and ${refused} refused: ${refusals.slice(0, 3).map(({ error }) => error).join("; ")}`);
   }
   return text;
 }
 
 /** The server accepts the release of a job that is not held, so the held ones are counted before and after. */
 export async function changeHolds(verb: "hold" | "release", selection: Query): Promise<string> {
-  const before = (await countsOf(selection)).held ?? 0;
+  const before = (await summaryOf(selection)).jobs.held ?? 0;
   const answer = await post<Changed>(`/selection/${verb}`, selection);
-  const after = (await countsOf(selection)).held ?? 0;
+  const after = (await summaryOf(selection)).jobs.held ?? 0;
   const changed = verb === "hold" ? after - before : before - after;
   const stillHeld = verb === "release" && after > 0 ? `; ${counted(after, "job")} still held` : "";
   const nothing = verb === "hold" ? "no job was waiting to be held" : after > 0 ? "released no job" : "no job was held";
   return withRefusals((changed > 0 ? `${verb === "hold" ? "held" : "released"} ${counted(changed, "job")}` : nothing) + stillHeld, answer);
 }
 
-/** Asks first, with the count and with `what` the jobs are. */
-export async function cancel(selection: Query, what: string): Promise<string> {
-  const live = liveIn(await countsOf(selection));
+/** Asks first. The count and the names are the server's own for the selection, which has each member of an array
+ * that is in the state, even if the array as a whole is not. */
+export async function cancel(selection: Query): Promise<string> {
+  const { jobs, steps } = await summaryOf(selection);
+  const live = liveIn(jobs);
   if (live === 0) {
-    return `there is nothing to cancel among ${what}`;
+    return "there is nothing to cancel";
   }
-  if (!confirm(`Cancel ${counted(live, "job")}: ${what}?`)) {
+  const names = steps.filter((step) => liveIn(step.jobs) > 0).map((step) => `${count(liveIn(step.jobs))} of ${step.name}`);
+  if (!confirm(`Cancel ${counted(live, "job")}: ${names.slice(0, 12).join(", ")}${names.length > 12 ? ", …" : ""}?`)) {
     return "nothing was cancelled";
   }
   const answer = await post<Changed>("/selection/cancel", selection);
   return withRefusals(`cancelled ${counted(answer.refused > 0 ? answer.changed : live, "job")}`, answer);
-}
-
-export function listNames(names: string[], isPartial = false): string {
-  const distinct = [...new Set(names)];
-  return distinct.slice(0, 8).join(", ") + (isPartial || distinct.length > 8 ? ", …" : "");
-}
-
-export async function cancelMatching(selection: Query): Promise<string> {
-  const some = await get<JobPage>("/jobs", { ...selection, limit: 500 });
-  const names = listNames(some.jobs.map((job) => job.name), some.next !== null);
-  return cancel(selection, `those of ${selection.user}${names && ` named ${names}`}`);
 }
 
 export async function retry(selection: Query): Promise<string> {

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { type Query, queryText } from "./api";
 import { count } from "./format";
-import { cancel, cancelMatching, changeHolds, listNames } from "./job_actions";
+import { cancel, changeHolds } from "./job_actions";
 import { fillPage, JobTable } from "./job_parts";
 import { ActionButton, Card, type Column, Hint, Loaded, Pager, SearchBox, SearchForm, Selector } from "./parts";
 import { usePoll } from "./poll";
@@ -16,8 +16,8 @@ const pageSize = 100;
 const mostChosen = 1500;
 const stateOptions: [string, string][] = [["", "Any"], ["live", "Not ended"], ...states.map((state): [string, string] => [state, state])];
 
-/** The names of the jobs that are ticked, by id. They outlast a change of page. */
-const chosen = new Map<string, string>();
+/** The ids of the jobs that are ticked. They outlast a change of page. */
+const chosen = new Set<string>();
 
 function Filters({ query }: { query: URLSearchParams }): JSX.Element {
   const { caller } = useSession();
@@ -39,31 +39,32 @@ function Filters({ query }: { query: URLSearchParams }): JSX.Element {
   );
 }
 
-function Actions({ matching, onChange }: { matching: Query; onChange: () => void }): JSX.Element {
+function Actions({ matching, shown, onChange }: { matching: Query; shown: Job[]; onChange: () => void }): JSX.Element {
   const { caller } = useSession();
   const user = String(matching.user || caller.user);
-  const ids = { ids: [...chosen.keys()].join(" ") };
+  const ids = { ids: [...chosen].join(" ") };
   const isOff = chosen.size === 0;
   const clear = (): void => {
     chosen.clear();
     onChange();
   };
-  const cancelChosen = async (): Promise<string> => {
-    const said = await cancel(ids, listNames([...chosen.values()]));
-    said.startsWith("cancelled") && clear();
+  const unseen = chosen.size - shown.filter((job) => chosen.has(job.id)).length;
+  const thenClear = async (action: Promise<string>): Promise<string> => {
+    const said = await action;
+    said === "nothing was cancelled" || clear();
     return said;
   };
   return (
     <div class="toolbar apart">
       <div class="toolbar">
-        <ActionButton isOff={isOff} action={() => changeHolds("hold", ids)}>Hold</ActionButton>
-        <ActionButton isOff={isOff} action={() => changeHolds("release", ids)}>Release</ActionButton>
-        <ActionButton isOff={isOff} isDangerous action={cancelChosen}>Cancel</ActionButton>
-        <Hint>{count(chosen.size)} chosen</Hint>
+        <ActionButton isOff={isOff} action={() => thenClear(changeHolds("hold", ids))}>Hold</ActionButton>
+        <ActionButton isOff={isOff} action={() => thenClear(changeHolds("release", ids))}>Release</ActionButton>
+        <ActionButton isOff={isOff} isDangerous action={() => thenClear(cancel(ids))}>Cancel</ActionButton>
+        <Hint>{count(chosen.size)} chosen{unseen > 0 && `, ${count(unseen)} not on this page`}</Hint>
         {!isOff && <button onClick={clear}>Choose none</button>}
       </div>
       {mayChange(caller, user) && (
-        <ActionButton isDangerous action={() => cancelMatching({ ...matching, user })}>Cancel all of {user === caller.user ? "mine" : `${user}'s`} that match</ActionButton>
+        <ActionButton isDangerous action={() => cancel({ ...matching, user })}>Cancel all of {user === caller.user ? "mine" : `${user}'s`} that match</ActionButton>
       )}
     </div>
   );
@@ -81,24 +82,28 @@ export function JobsPage({ query }: Route): JSX.Element {
   const listing = { ...matching, all: !isLive, newest_first: true, from: query.get("from") };
   const page = usePoll(queryText(listing), 3, (isWanted) => fillPage("/jobs", listing, pageSize, isWanted));
 
+  const shown = page.value?.jobs ?? [];
+  shown.filter((job) => hasEnded(job.state)).forEach((job) => chosen.delete(job.id));
+
   const toggle = (job: Job): void => {
-    chosen.delete(job.id) || chosen.set(job.id, job.name);
+    chosen.delete(job.id) || chosen.add(job.id);
     onChange();
   };
   const ticks: Column<Job> = {
     title: "Chosen",
     kind: "untitled",
     cell: (job) =>
-      (chosen.has(job.id) || (mayChange(caller, job.user) && !hasEnded(job.state))) && (
+      mayChange(caller, job.user) && !hasEnded(job.state) && (
         <input type="checkbox" aria-label={`Choose job ${job.id}`} checked={chosen.has(job.id)} disabled={!chosen.has(job.id) && chosen.size >= mostChosen} onChange={() => toggle(job)} />
       ),
   };
   return (
     <>
       <Filters query={query} />
-      {!caller.read_only && <Actions matching={matching} onChange={onChange} />}
+      {!caller.read_only && <Actions matching={matching} shown={shown} onChange={onChange} />}
       <Card>
         {campaign && <Hint><a href={link("campaigns", { user: query.get("user") }, campaign)}>The progress of campaign {campaign}</a></Hint>}
+        {matching.state && <Hint>An array is listed by its state as a whole. Cancelling all that match goes by the state of each member.</Hint>}
         {name && !/[*?]/.test(name) && <Hint>These have exactly that name. <a href={linkWith({ name: `*${name}*`, from: null })}>Search for *{name}*</a></Hint>}
         <Loaded from={page}>{({ jobs }) => <JobTable name="The jobs" jobs={jobs} first={ticks} />}</Loaded>
       </Card>

@@ -58,7 +58,7 @@ function App(): JSX.Element {
   const [route, setRoute] = useState(currentRoute);
   const [login, setLogin] = useState<{ caller?: Caller; whyNot?: string }>({});
   const [isAway, setAway] = useState(false);
-  const [notice, setNotice] = useState<{ text: string; isError?: boolean }>();
+  const [notice, setNotice] = useState<{ text: string; isError?: boolean; address?: string }>();
 
   const onAnswer = useCallback((refusal?: ApiError): void => {
     setAway(refusal?.isAway ?? false);
@@ -95,8 +95,11 @@ function App(): JSX.Element {
     return () => clearTimeout(timer);
   }, [notice]);
 
+  // A notice belongs to the page on which it was given.
+  useEffect(() => setNotice((shown) => ((shown?.address ?? location.hash) === location.hash ? shown : undefined)), [route]);
+
   const { caller } = login;
-  const session = useMemo((): Session | null => (caller ? { caller, onAnswer, announce: (text, isError) => setNotice({ text, isError }) } : null), [caller]);
+  const session = useMemo((): Session | null => (caller ? { caller, onAnswer, announce: (text, isError) => setNotice({ text, isError, address: location.hash }) } : null), [caller]);
   const leave = (): Promise<void> => logOut().then(() => setLogin({ whyNot: "" }), onAnswer);
   const shownTabs = tabs.filter(([section]) => caller && (section !== "submit" || !caller.read_only));
   return (

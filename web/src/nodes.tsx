@@ -59,9 +59,9 @@ function Details({ node }: { node: NodeInFull }): JSX.Element {
   const path = `/nodes/${encodeURIComponent(node.name)}`;
   const drain = async (): Promise<string> => {
     const note = prompt(`Why is ${node.name} to be drained?`);
-    return note === null ? "nothing was drained" : post(`${path}/drain`, {}, { note }).then(() => `${node.name} takes no new jobs`);
+    return note === null ? "nothing was drained" : post(`${path}/drain`, {}, { note }).then(() => `node ${node.name} takes no new jobs`);
   };
-  const resume = (): Promise<string> => post(`${path}/resume`).then(() => `${node.name} may take jobs again`);
+  const resume = (): Promise<string> => post(`${path}/resume`).then(() => `node ${node.name} may take jobs again`);
   const jobs = node.job_ids.slice(0, shownJobs).map((id) => <JobLink key={id} id={id} />);
   const isDrained = node.state === "drained" || (node.note ?? "").startsWith("drained");
   return (

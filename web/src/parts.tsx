@@ -29,7 +29,7 @@ export function Loaded<T>({ from, children }: { from: Polled<T>; children: (valu
   if (from.value !== undefined) {
     return <>{children(from.value)}</>;
   }
-  return from.refusal ? <p class="failed">{sentence(from.refusal)}</p> : <Hint>Loading…</Hint>;
+  return from.refusal ? <p class="failed">{sentence(from.refusal.replace(/; GET .*/, ""))}</p> : <Hint>Loading…</Hint>;
 }
 
 export interface Column<Row> {

@@ -49,8 +49,8 @@ export function SubmitPage(): JSX.Element {
     try {
       const { ids, warnings } = await send(jobOf(draft, caller.home));
       sessionStorage.removeItem(draftKey);
-      announce([`submitted job ${ids[0]}`, ...warnings].join("; "));
       location.assign(link("jobs", {}, ids[0]));
+      announce([`submitted job ${ids[0]}`, ...warnings].join("; "));
     } catch (refusal) {
       const { message } = refusal as Error;
       setError({ key: keyAtFault(message), text: sentence(message.replace(/^\w+: /, "").replace(/^script:(\d+)/, "line $1")) });
