@@ -26,7 +26,7 @@ TEST_CASE("each step of the metrics has the peak and the integral of all that ha
     sample = sample.next({}, {cores[now]}, now);
     batch.put(keys::Key(keys::Table::metrics_samples).add(sample.time), to_record(sample));
   }
-  REQUIRE(store.commit(std::move(batch)));
+  REQUIRE(store.commit(batch));
 
   const Duration period = GENERATE(as<Duration>{}, 10min, 2h, 7h);
   const std::vector<MetricsSample> steps =

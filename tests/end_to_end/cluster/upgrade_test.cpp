@@ -41,7 +41,13 @@ void check_same(const std::string& before, const std::string& after,
       if (key == "dependencies" && value != "[]") {
         check_same(value, new_rows[row].at(key));
       } else if (!is_one_of(key, volatile_keys)) {
-        CHECK(new_rows[row].at(key) == value);
+        // The order of a sum can change its last digit.
+        if (const std::string& now = new_rows[row].at(key);
+            key.ends_with("_efficiency") && now != value) {
+          CHECK(std::stod(now) == Approx(std::stod(value)));
+        } else {
+          CHECK(now == value);
+        }
       }
     }
   }
