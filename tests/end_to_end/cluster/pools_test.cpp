@@ -82,7 +82,8 @@ TEST_CASE("nodes that only a pool has named go with it, and come back with it") 
   configure(pool + "cores = 16\nproperties = ['big']\n");
   box.ok("drover submit --cores 16 --property big -- true");
   CHECK(eventually([&] {
-    return parse_list(box.ok("drover nodes --json y1")).at(0).at("condition") == "waking";
+    return parse_list(box.ok("drover nodes --json")).size() == 3 &&
+           parse_list(box.ok("drover pool --json")).at(0).at("waking") == "1";
   }));
 }
 

@@ -212,6 +212,25 @@ TEST_CASE("any address but loopback needs TLS, and tokens keep users apart") {
   CHECK_THAT(call(bob, "", "/me"), EndsWith("200"));
 }
 
+TEST_CASE("the API gives advice in its own terms") {
+  const Dashboard web;
+  CHECK_THAT(web.call(R"(-d '{"command": ["true"], "cores": 99}')", "/jobs"),
+             Contains("GET /nodes shows what there is"));
+  CHECK_THAT(web.call("", "/jobs/7"), Contains("GET /jobs?all=true"));
+}
+
+TEST_CASE("a long queue's jobs are counted by why they wait, in a sample") {
+  const Cluster box;
+  box.ok("drover submit --cores 4 --time 1h -- await go");
+  REQUIRE(box.reaches("1", "running"));
+  box.ok(R"(yes '{"command": ["true"], "time": "1m"}' | head -n 8000 | drover submit --from -)");
+  const std::vector<Fields> counts =
+      parse_list(parse_object(box.ok("drover status --json")).at("waiting"));
+  CHECK(counts.at(0).at("cause") == "priority");
+  CHECK(counts.at(0).at("is_estimate") == "true");
+  CHECK(std::stod(counts.at(0).at("jobs")) == Approx(8000).epsilon(0.01));
+}
+
 TEST_CASE("each kind of person uses the dashboard of a shared cluster", "[.browser]") {
   NEEDS_SITE();
   const Site site(2,
