@@ -112,10 +112,16 @@ Leader::Follower& Leader::follower_for(const StandbyReport& report) {
   const auto [found, is_new] = followers_.try_emplace(report.sender);
   Follower& follower = found->second;
   if (is_new || follower.report.session != report.session) {
-    const bool must_copy =
-        !report.copy || report.percent_copied || !log_.continues(report.received);
+    // A report that a later one has overtaken is no reason to replace a copy that can be elected.
+    // Its standby may have stood already, and etcd would then name a copy that no longer exists.
+    const auto awaited = report.copy ? awaited_.find(*report.copy) : awaited_.end();
+    const bool is_overtaken = awaited != awaited_.end() && report.round <= awaited->second.round &&
+                              report.received.index < awaited->second.synced;
+    const bool must_copy = !report.copy || report.percent_copied ||
+                           (!is_overtaken && !log_.continues(report.received));
+    const uint64_t received = is_overtaken ? awaited->second.synced : report.received.index;
     // A copy that is fetched from now on has at least what is written here.
-    const uint64_t start = must_copy ? written_ : report.received.index;
+    const uint64_t start = must_copy ? written_ : received;
     follower = {.must_copy = must_copy, .sent = start, .needs_after = start};
   }
   return follower;

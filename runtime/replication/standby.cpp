@@ -221,6 +221,8 @@ void Standby::on_record(const Result<RecordReply>& reply, Actions& out) {
     const LeaderRecord own{record.serial + 1, Term{value_of(term_) + 1}, {copy_.value()}, name_};
     candidacy_ = {.record = own, .follows_another = record.in_step.front() != copy_};
     is_called_on_ = false;
+    // The request may take effect long after it is given up. No earlier order may replace the copy.
+    start_session();
     is_asking_etcd_ = true;
     out.emplace_back(RecordRequest{record, own});
   }

@@ -2,6 +2,8 @@
 
 #include <catch2/catch.hpp>
 
+#include <algorithm>
+
 namespace drover::replication {
 namespace {
 
@@ -70,7 +72,7 @@ class Pair {
   }
 
   static constexpr Position kStart{Term{1}, 1};
-  Leader leader_{"a", {record, CommitLog(kStart)}};
+  Leader leader_{"a", {record, CommitLog(kStart)}, {.kept_log = {0}}};
   Standby standby_{"b", CopyState{{0, 2}, kStart}, 0};
   Actions of_leader_;
   Actions of_standby_;
@@ -98,6 +100,38 @@ TEST_CASE("a standby with a slow disk holds commits up once, and is back when it
   pair.does_standby_disk_work = true;
   pair.run(20);
   CHECK(pair.record.in_step.size() == 2);
+}
+
+TEST_CASE("a report that arrives late does not have a copy that is in step replaced") {
+  constexpr Position kFirst{Term{1}, 1};
+  Pair pair;
+  for (int commit = 0; commit < 3; ++commit) {
+    pair.propose();
+    pair.run(1);
+    pair.leader().on_written();
+  }
+  pair.run(1);
+  Actions actions;
+  pair.leader().on({"b", Term{1}, 99, CopyId{0, 2}, kFirst, kFirst}, actions);
+  CHECK(pair.leader().view().servers.at(1).state == ServerState::in_step);
+
+  // A fresh report from that far back shows that the standby's disk was set back.
+  pair.leader().on({"b", Term{1}, 100, CopyId{0, 2}, kFirst, kFirst, 0, 1000}, actions);
+  CHECK(pair.leader().view().servers.at(1).state == ServerState::copying);
+}
+
+TEST_CASE("a standby that has stood for election obeys no earlier order to replace its copy") {
+  Standby standby("b", CopyState{{0, 2}, {Term{1}, 1}}, 0);
+  Actions actions;
+  standby.on(Ping{.sender = "a", .term = Term{1}, .hands_over = true}, actions);
+  const uint64_t session = std::get<StandbyReport>(std::get<Send>(actions.back()).message).session;
+  standby.on_record(RecordReply{LeaderRecord{2, Term{1}, {{0, 1}, {0, 2}}}}, actions);
+  REQUIRE(std::get<RecordRequest>(actions.back()).replacement);
+  standby.on_record(fail(Fault::system, "no reply"), actions);
+
+  standby.on(Ping{.sender = "a", .term = Term{1}, .session = session, .must_copy = true}, actions);
+  CHECK(std::ranges::none_of(
+      actions, [](const Action& action) { return std::holds_alternative<FetchCopy>(action); }));
 }
 
 TEST_CASE("a leader whose own write never ends hands over") {

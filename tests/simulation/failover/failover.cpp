@@ -46,6 +46,7 @@ void Simulation::run() {
                                [&](uint32_t key) { return history_.is_answered(key); });
   };
   if (!run_until(is_settled, 20s)) {
+    describe_servers();
     // Only a leader that all its standbys still follow can give etcd its record back.
     ensure(has_lost_record_, "the cluster did not recover once the faults had ended");
     note("runs that end with no leader, since etcd lost its record");
@@ -62,6 +63,17 @@ void Simulation::note(std::string_view what, std::string_view detail) {
   ++(*counts_)[what];
   if (is_verbose_) {
     fmt::print("{:>7} ms  {} {}\n", now_.count(), what, detail);
+  }
+}
+
+void Simulation::describe_servers() {
+  for (const Server& server : servers_) {
+    if (server.process) {
+      note("servers that are left without a leader",
+           fmt::format("{}: {}", server.name,
+                       server.process->standby ? server.process->standby->why_not_leader()
+                                               : "it leads, but not every standby is in step"));
+    }
   }
 }
 

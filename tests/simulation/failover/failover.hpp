@@ -85,6 +85,7 @@ class Simulation {
 
   // The clock and the network, in failover.cpp.
   void note(std::string_view what, std::string_view detail = "");
+  void describe_servers();
   void after(Duration delay, std::function<void()> action);
   /// The action is dropped if the process has crashed by then, and waits while it is stopped.
   void on_process(size_t server, Duration delay, std::function<void(Process&)> action);
