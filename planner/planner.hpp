@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/model/status/job_status.hpp"
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 #include "planner/pass/decisions.hpp"
 
 namespace drover {

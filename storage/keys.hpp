@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 
 // The layout of the store's keys. docs/contributing/storage.md describes each table.
 namespace drover::keys {

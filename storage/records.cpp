@@ -3,7 +3,7 @@
 #include "core/model/common/web_token.hpp"
 #include "core/model/policy/demand.hpp"
 #include "core/protocol/codec/wire_impl.hpp"
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 
 namespace drover {
 

@@ -10,7 +10,7 @@
 #include "core/model/job/mail.hpp"
 #include "core/model/policy/reservation.hpp"
 #include "core/protocol/codec/wire_bulk.hpp"
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 
 namespace drover {
 

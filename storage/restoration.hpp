@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 #include "storage/reader.hpp"
 
 /// Prepares a store to take the place of a later one whose last commits are lost, as after a

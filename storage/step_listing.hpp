@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 #include "storage/reader.hpp"
 
 namespace drover {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "actors/job/members.hpp"
-#include "core/protocol/outbox.hpp"
+#include "core/protocol/messages/outbox.hpp"
 
 namespace drover {
 

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 
 namespace drover {
 

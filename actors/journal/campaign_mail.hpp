@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 #include "core/protocol/notice.hpp"
 #include "storage/batch_builder.hpp"
 

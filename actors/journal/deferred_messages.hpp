@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/protocol/outbox.hpp"
+#include "core/protocol/messages/outbox.hpp"
 
 namespace drover {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 #include "core/protocol/notice.hpp"
 
 namespace drover {

@@ -5,7 +5,7 @@
 
 #include "core/base/error.hpp"
 #include "core/model/policy/policy.hpp"
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 
 namespace drover {
 

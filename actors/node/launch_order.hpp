@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/model/status/job_reader.hpp"
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 
 namespace drover {
 

@@ -10,7 +10,7 @@
 
 #include "core/model/node/node_fault_detector.hpp"
 #include "core/model/status/job_reader.hpp"
-#include "core/protocol/outbox.hpp"
+#include "core/protocol/messages/outbox.hpp"
 
 namespace drover {
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "core/protocol/outbox.hpp"
+#include "core/protocol/messages/outbox.hpp"
 #include "planner/elastic/power_manager.hpp"
 #include "planner/planner.hpp"
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "actors/queue/feasibility.hpp"
-#include "core/protocol/outbox.hpp"
+#include "core/protocol/messages/outbox.hpp"
 
 namespace drover {
 

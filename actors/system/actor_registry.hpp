@@ -14,7 +14,7 @@
 #include "actors/system/actor_system.hpp"
 #include "actors/system/recovery.hpp"
 #include "actors/system/worker_thread.hpp"
-#include "core/protocol/outbox.hpp"
+#include "core/protocol/messages/outbox.hpp"
 
 namespace drover {
 

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 
 namespace drover {
 

@@ -5,37 +5,18 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
-#include <set>
 
 #include "core/base/host_ranges.hpp"
-#include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "planner/explain/ranking.hpp"
+#include "planner/explain/remedies.hpp"
 #include "planner/pass/planner_state.hpp"
 
 namespace drover {
 namespace {
 
-using namespace std::chrono_literals;
-
 std::string from_now(Time time, Time now) {
   return format_duration(std::chrono::ceil<std::chrono::seconds>(time - now));
-}
-
-/// Binary search for the largest value from 1 to `most` that passes the test. If a value passes,
-/// all smaller values must pass too.
-template <class Test>
-std::optional<uint64_t> largest(uint64_t most, const Test& holds) {
-  uint64_t known = 0;
-  while (known < most) {
-    const uint64_t middle = known + ((most - known + 1) / 2);
-    if (holds(middle)) {
-      known = middle;
-    } else {
-      most = middle - 1;
-    }
-  }
-  return known == 0 ? std::nullopt : std::optional(known);
 }
 
 class Diagnoser {
@@ -65,7 +46,11 @@ class Diagnoser {
       set_aside.splice(set_aside.end(), state_->promises, own);
     }
     result_.cause = cause(!set_aside.empty());
-    find_remedies(!set_aside.empty());
+    // Under fcfs, no request would let it pass the job that has the promise.
+    if (state_->policy.discipline != Discipline::fcfs || !set_aside.empty() ||
+        state_->promises.empty()) {
+      result_.remedies = find_remedies(*state_, *job_);
+    }
     if (!set_aside.empty()) {
       result_.cause += own->slot.placements.empty()
                            ? " It is promised the next licences that come free."
@@ -280,7 +265,9 @@ class Diagnoser {
     everywhere.admitted_by.resize(calendar().reservations().size());
     std::iota(everywhere.admitted_by.begin(), everywhere.admitted_by.end(), 0);
     const Footprint* footprint = &needs().footprint;
-    if (timeline_->can_start(query(), now_) && would_take_spare_cores(needs())) {
+    if (timeline_->can_start(query(), now_) &&
+        state_->would_take_spare_cores(
+            footprint->cores(), state_->predictor.guess(job_->who.user, needs()), job_->since)) {
       return fmt::format("It would fit now, but the last {} are kept for short jobs for a while.",
                          counted(state_->spare_cores(), "free core"));
     }
@@ -410,99 +397,6 @@ class Diagnoser {
                ? text
                : fmt::format("{}. Of {} up, {}", text, counted(free.nodes().size(), "node"),
                              join(counts, ", and "));
-  }
-
-  [[nodiscard]] bool would_take_spare_cores(const Needs& other) const {
-    return state_->would_take_spare_cores(
-        other.footprint.cores(), state_->predictor.guess(job_->who.user, other), job_->since);
-  }
-
-  [[nodiscard]] bool would_start(const Needs& other) const {
-    const NodeAccess access = calendar().access_of(job_->who, other);
-    return !limit_in_the_way(*state_, *association_, load_of(other.footprint), LimitTier::hard) &&
-           association_->load_for(other).cost <= association_->headroom(LimitTier::hard).cost &&
-           !would_take_spare_cores(other) &&
-           timeline_->can_start({&other.footprint, &access, other.time_limit}, now_);
-  }
-
-  /// Describes the longest time limit, up to the job's own, with which it would start now.
-  [[nodiscard]] std::optional<std::string> shorter(Needs other) const {
-    const auto most =
-        static_cast<uint64_t>(whole_seconds(std::min(other.time_limit, limits::kDuration)));
-    const auto seconds = largest(most, [&](uint64_t tried) {
-      other.time_limit = std::chrono::seconds(tried);
-      return would_start(other);
-    });
-    if (!seconds) {
-      return std::nullopt;
-    }
-    // Round down, so that the advice still holds by the time that the user follows it.
-    const Duration limit = std::chrono::seconds(*seconds);
-    const Duration unit = limit > 48h ? Duration(1h) : Duration(limit > 2min ? 1min : 1s);
-    return "a time limit of at most " + format_duration(limit - (limit % unit));
-  }
-
-  /// Looks for a remedy that asks for less of one resource. `set` changes the amount in a part, and
-  /// `say` describes it. If that is not enough and there is no other remedy, it tries a shorter
-  /// time limit as well.
-  template <class Set, class Say>
-  void try_less(uint64_t asked, const Set& set, const Say& say) {
-    Needs other = needs();
-    for (const Duration limit : {needs().time_limit, Duration(1s)}) {
-      other.time_limit = limit;
-      const auto amount = largest(std::max<uint64_t>(asked, 1) - 1, [&](uint64_t tried) {
-        set(other.footprint.parts.front(), tried);
-        return would_start(other);
-      });
-      if (amount && (limit == needs().time_limit || result_.remedies.empty())) {
-        set(other.footprint.parts.front(), *amount);
-        other.time_limit = needs().time_limit;
-        result_.remedies.push_back(
-            "at most " + say(*amount) +
-            (limit == other.time_limit ? "" : " and " + shorter(other).value()));
-        return;
-      }
-    }
-  }
-
-  void find_remedies(bool has_promise) {
-    if ((state_->policy.discipline == Discipline::fcfs && !has_promise &&
-         !state_->promises.empty()) ||
-        would_start(needs())) {
-      return;
-    }
-    if (auto text = shorter(needs())) {
-      result_.remedies.push_back(std::move(*text));
-    }
-    if (needs().footprint.parts.size() > 1) {
-      return;
-    }
-    const Part& asked = needs().footprint.parts.front();
-    const std::string each = asked.count > 1 ? " on each" : "";
-    const uint64_t mebibyte = mebibytes(1).count;
-    try_less(
-        asked.count, [](Part& part, uint64_t count) { part.count = static_cast<uint32_t>(count); },
-        [&](uint64_t count) {
-          return asked.may_share_node ? counted(count * asked.each.cores, "core")
-                                      : counted(count, "node");
-        });
-    try_less(
-        asked.each.cores,
-        [](Part& part, uint64_t cores) { part.each.cores = static_cast<uint32_t>(cores); },
-        [&](uint64_t cores) { return counted(cores, "core") + each; });
-    try_less(
-        asked.each.memory.count / mebibyte,
-        [](Part& part, uint64_t size) { part.each.memory = mebibytes(size); },
-        [&](uint64_t size) { return fmt::format("{}M of memory{}", size, each); });
-    const auto set_gpus = [&](Part& part, uint64_t gpus) {
-      for (Amount& amount : part.each.others.amounts) {
-        amount.value = amount.resource.starts_with(kGpus)
-                           ? std::min(gpus, asked.each.others.of(amount.resource))
-                           : amount.value;
-      }
-    };
-    try_less(asked.each.others.of(kGpus), set_gpus,
-             [&](uint64_t gpus) { return counted(gpus, "GPU") + each; });
   }
 
   PlannerState* state_;

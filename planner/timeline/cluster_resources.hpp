@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 #include "planner/policy/associations.hpp"
 #include "planner/timeline/reservation_calendar.hpp"
 #include "planner/timeline/timeline.hpp"

@@ -4,7 +4,7 @@
 #include <string>
 #include <tuple>
 
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 #include "runtime/auth/group_cache.hpp"
 #include "runtime/auth/keyring.hpp"
 #include "runtime/auth/token_cache.hpp"

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 #include "runtime/auth/group_cache.hpp"
 
 namespace drover {

@@ -6,7 +6,7 @@
 #include <set>
 #include <vector>
 
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 #include "runtime/gateway/return_address.hpp"
 
 namespace drover {

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 #include "runtime/gateway/return_address.hpp"
 
 namespace drover {

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "config/server/config.hpp"
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 #include "os/files.hpp"
 #include "runtime/replication/replica.hpp"
 #include "storage/reader.hpp"

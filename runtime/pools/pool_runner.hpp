@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "config/server/config.hpp"
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 
 namespace drover {
 

@@ -5,7 +5,7 @@
 #include <variant>
 
 #include "config/server/config.hpp"
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 #include "runtime/queries/running_usage.hpp"
 #include "storage/disk_reserve.hpp"
 #include "storage/reader.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 
 namespace drover {
 

@@ -6,7 +6,7 @@
 #include <variant>
 
 #include "config/server/config.hpp"
-#include "core/protocol/outbox.hpp"
+#include "core/protocol/messages/outbox.hpp"
 
 namespace drover {
 

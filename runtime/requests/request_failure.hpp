@@ -3,7 +3,7 @@
 #include <functional>
 #include <optional>
 
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 
 namespace drover {
 

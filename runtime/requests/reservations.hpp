@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/model/policy/policy.hpp"
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 #include "storage/reader.hpp"
 
 namespace drover {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "config/server/config.hpp"
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 #include "storage/reader.hpp"
 
 namespace drover {

@@ -2,7 +2,7 @@
 
 #include "config/server/config.hpp"
 #include "core/model/status/job_reader.hpp"
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 #include "storage/reader.hpp"
 
 namespace drover {

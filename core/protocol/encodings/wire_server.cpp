@@ -1,5 +1,5 @@
 #include "core/protocol/codec/wire_impl.hpp"
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 
 namespace drover {
 

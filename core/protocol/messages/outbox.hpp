@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/protocol/messages.hpp"
+#include "core/protocol/messages/messages.hpp"
 
 namespace drover {
 
