@@ -398,7 +398,35 @@ QueueSample Planner::sample_queue() const {
   }
   QueueSample sample = state_->pending.sample(std::move(wanted));
   sample.is_whole_queue = sample.is_whole_queue && has_whole_backlogs;
+  for (SampledJob& one : sample.jobs) {
+    if (one.weight > 1) {
+      one.demand = demand_in(*state_, one.job);
+    }
+  }
   return sample;
+}
+
+QueueSample Planner::list_blocked() {
+  // A promise counts towards limits, but it blocks no job that could start in its place.
+  const auto count_promises = [&](int64_t times) {
+    for (const Promise& promise : state_->promises) {
+      Association& association = *promise.holder.association;
+      Associations::count(association, association.load_for(promise.holder.needs), times);
+    }
+  };
+  count_promises(-1);
+  std::vector<JobNumber> jobs = state_->pending.jobs_at_hard_limit();
+  count_promises(1);
+  for (const LimitCounter* counter : state_->associations.counters_with_backlog()) {
+    std::ranges::copy_if(counter->backlog | std::views::keys, std::back_inserter(jobs),
+                         [&](JobNumber job) { return state_->pending.starts(job) == 0; });
+  }
+  std::ranges::sort(jobs);
+  QueueSample blocked;
+  for (const JobNumber job : jobs) {
+    blocked.jobs.push_back({job});
+  }
+  return blocked;
 }
 
 const Policy& Planner::policy() const { return state_->policy; }

@@ -75,6 +75,8 @@ class Planner {
   [[nodiscard]] uint32_t starts_wanted(JobNumber job) const;
   /// Picks the waiting jobs from which a forecast is to be made.
   [[nodiscard]] QueueSample sample_queue() const;
+  /// Lists the queued jobs that a limit keeps from starting, in a time that follows their number.
+  QueueSample list_blocked();
   [[nodiscard]] const Policy& policy() const;
   /// The reservations that operators have made.
   [[nodiscard]] const std::vector<Reservation>& bookings() const { return bookings_; }

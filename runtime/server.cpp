@@ -285,7 +285,7 @@ class Server {
          },
          [&](const std::string& node, const NodeMessage& message) {
            if (const auto* heartbeat = std::get_if<Heartbeat>(&message)) {
-             usage_.update(node, heartbeat->usage);
+             usage_.update(node, heartbeat->usage, os::now());
            }
            registry.to_node(node, message, kAtOnce);
          },

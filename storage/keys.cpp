@@ -52,6 +52,8 @@ JobId job_of(std::string_view key) {
 
 Time leading_time(std::string_view key) { return Time(Duration(number_at(key, 1))); }
 
+std::string_view leading_name(std::string_view key) { return key.substr(1, key.find('\0', 1) - 1); }
+
 Key meta() { return Key(Table::meta); }
 
 Key definition(JobNumber job) { return Key(Table::definitions).add(job); }

@@ -89,6 +89,7 @@ uint64_t last_number(std::string_view key);
 JobId job_of(std::string_view key);
 /// The time that follows a key's table.
 Time leading_time(std::string_view key);
+std::string_view leading_name(std::string_view key);
 
 Key meta();
 Key definition(JobNumber job);

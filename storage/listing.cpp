@@ -11,9 +11,6 @@
 namespace drover {
 namespace {
 
-using keys::Key;
-using keys::Table;
-
 constexpr size_t kRowsPerPage = 2000;
 /// Pages are kept small, because other replies to the same host wait behind them.
 constexpr Bytes kPageSize = kibibytes(512);
@@ -84,18 +81,12 @@ JobPage list_named(const Reader& reader, ListJobs query) {
 }
 
 JobPage list_matching(const Reader& reader, const ListJobs& query) {
-  const View& view = reader.view();
-  Cursor definitions = view.cursor(Key(Table::definitions));
-  Cursor live = view.cursor(Key(Table::live_jobs));
-  Cursor history = view.cursor(Key(Table::ended_jobs));
+  RecordCursors records(reader.view(), query.is_newest_first);
   const bool is_decided = is_decided_by_indexes(query, reader);
   const std::vector<Entry> candidates =
       candidates_for(reader, query,
                      is_decided ? std::min<size_t>(query.most.value_or(kRowsPerPage), kRowsPerPage)
                                 : kRowsPerPage);
-  const auto reach = [&](Cursor& cursor, const Key& key) {
-    return query.is_newest_first ? cursor.retreat_to(key) : cursor.advance_to(key);
-  };
 
   JobPage page;
   page.jobs.reserve(candidates.size());
@@ -106,15 +97,10 @@ JobPage list_matching(const Reader& reader, const ListJobs& query) {
       page.next = number;
       break;
     }
-    Cursor& statuses = ended ? history : live;
-    if (!reach(definitions, keys::definition(number)) ||
-        !reach(statuses, keys::status({number}, ended))) {
-      throw StoreDamaged(fmt::format("an index names job {}, which is missing", value_of(number)));
-    }
-    size.count += definitions.value().size();
-    JobRow row{{number},
-               {std::string(payload_of(definitions.value()))},
-               {std::string(payload_of(statuses.value()))}};
+    const auto [definition, status] =
+        records.move_to(number, ended ? JobTable::ended : JobTable::live);
+    size.count += definition.size();
+    JobRow row{{number}, {std::string(definition)}, {std::string(status)}};
     if (is_decided || is_selected(row, query)) {
       page.jobs.push_back(std::move(row));
     }

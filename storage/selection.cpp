@@ -24,6 +24,13 @@ using keys::Table;
 /// each.
 constexpr size_t kShortRange = 5000;
 
+bool has_wanted_name(const std::string& name, const ListJobs& query) {
+  return (query.names.empty() || std::ranges::count(query.names, name) > 0) &&
+         name.starts_with(query.name_start) &&
+         (query.name_pattern.empty() || os::matches_pattern(name, query.name_pattern, false)) &&
+         ::strcasestr(name.c_str(), query.name_part.c_str()) != nullptr;
+}
+
 /// The numbers of the jobs that meet one condition, in one direction.
 class JobNumbers {
  public:
@@ -188,6 +195,31 @@ class IndexSearch {
       const Key start = Key(Table::by_name).add_unended(query_->name_start);
       add_range(start, start, kShortRange);
     }
+    if (prefixes.empty() && (!query_->name_part.empty() || !query_->name_pattern.empty())) {
+      add_matching_names();
+    }
+  }
+
+  /// Tests each name once, by skipping over the jobs that share it. If there are too many names or
+  /// too many match, it adds no condition, and each job is tested instead.
+  void add_matching_names() {
+    constexpr size_t kMostMatches = 200;
+    std::vector<Key> prefixes;
+    Cursor cursor = reader_->view().scan(Key(Table::by_name));
+    for (size_t names = 0; cursor.valid(); ++names) {
+      if (names == kShortRange || prefixes.size() > kMostMatches) {
+        return;
+      }
+      const std::string name(keys::leading_name(cursor.key()));
+      if (has_wanted_name(name, *query_)) {
+        prefixes.push_back(keys::named(name));
+      }
+      cursor.next();
+      if (cursor.valid() && keys::leading_name(cursor.key()) == name) {
+        cursor.seek(keys::named(name).add(JobNumber{UINT64_MAX}).bytes());
+      }
+    }
+    add(prefixes);
   }
 
   std::optional<JobNumber> first_from(JobNumber job) {
@@ -231,20 +263,33 @@ class IndexSearch {
 
 }  // namespace
 
+RecordCursors::RecordCursors(const View& view, bool is_backwards)
+    : definitions_(view.cursor(Key(Table::definitions))),
+      live_(view.cursor(Key(Table::live_jobs))),
+      ended_(view.cursor(Key(Table::ended_jobs))),
+      is_backwards_(is_backwards) {}
+
+RecordCursors::Payloads RecordCursors::move_to(JobNumber job, JobTable table) {
+  const auto reach = [&](Cursor& cursor, const Key& key) {
+    return is_backwards_ ? cursor.retreat_to(key) : cursor.advance_to(key);
+  };
+  Cursor& statuses = table == JobTable::ended ? ended_ : live_;
+  if (!reach(definitions_, keys::definition(job)) ||
+      !reach(statuses, keys::status({job}, table == JobTable::ended))) {
+    throw StoreDamaged(fmt::format("an index names job {}, which is missing", value_of(job)));
+  }
+  return {payload_of(definitions_.value()), payload_of(statuses.value())};
+}
+
 bool is_selected(const JobDefinition& job, const JobStatus& status, const ListJobs& query) {
-  const std::string& name = job.spec.name;
   return (!query.user || query.user == job.owner) &&
          (!query.queue || query.queue == job.spec.queue) &&
          (!query.state || query.state == status.state) &&
-         !(status.states() & query.states).empty() &&
-         (query.names.empty() || std::ranges::count(query.names, name) > 0) &&
-         name.starts_with(query.name_start) &&
-         (query.name_pattern.empty() || os::matches_pattern(name, query.name_pattern, false)) &&
+         !(status.states() & query.states).empty() && has_wanted_name(job.spec.name, query) &&
          (!query.campaign || query.campaign == job.spec.campaign) &&
          job.submitted >= query.submitted_since &&
          (query.reasons.empty() || (status.array ? status.state_counts().ended() > 0
-                                                 : meets(status, kAllStates, query.reasons))) &&
-         ::strcasestr(name.c_str(), query.name_part.c_str()) != nullptr;
+                                                 : meets(status, kAllStates, query.reasons)));
 }
 
 bool is_decided_by_indexes(const ListJobs& query, const Reader& reader) {
@@ -287,11 +332,10 @@ Result<> for_each_selected(const Reader& reader, const JobSelection& selection,
   const ListJobs& filter = selection.filter;
   DROVER_CHECK(check_selection(filter));
   Result<> visited;
-  const auto offer = [&](JobNumber number, std::span<const JobRange> ranges) {
-    const auto job = reader.definition(number);
-    const auto status = reader.record({number});
-    if (job && status && is_selected(*job, *status, filter)) {
-      visited = visit(*job, *status, ranges);
+  const auto offer = [&](const JobDefinition& job, const JobStatus& status,
+                         std::span<const JobRange> ranges) {
+    if (is_selected(job, status, filter)) {
+      visited = visit(job, status, ranges);
     }
     return visited.has_value();
   };
@@ -304,11 +348,22 @@ Result<> for_each_selected(const Reader& reader, const JobSelection& selection,
     }
     named[range.id.number].push_back(std::move(range));
   }
-  for (auto next = named.begin(); next != named.end() && offer(next->first, next->second); ++next) {
+  for (const auto& [number, ranges] : named) {
+    if (!offer(reader.definition(number).value(), reader.record({number}).value(), ranges)) {
+      break;
+    }
   }
+  JobDefinition job;
+  JobStatus status;
   for (const JobTable table : {JobTable::live, JobTable::ended}) {
     if (named.empty() && visited) {
-      for_each_candidate(reader, filter, table, [&](JobNumber job) { return offer(job, {}); });
+      RecordCursors records(reader.view(), filter.is_newest_first);
+      for_each_candidate(reader, filter, table, [&](JobNumber number) {
+        const auto [definition, its_status] = records.move_to(number, table);
+        from_payload(definition, job);
+        from_payload(its_status, status);
+        return offer(job, status, {});
+      });
     }
   }
   return visited;

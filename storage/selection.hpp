@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <span>
+#include <string_view>
 
 #include "core/protocol/requests/campaign_requests.hpp"
 #include "storage/reader.hpp"
@@ -38,5 +39,24 @@ inline bool is_in_ranges(MemberIndex index, std::span<const JobRange> ranges) {
   return ranges.empty() ||
          std::ranges::any_of(ranges, [&](const JobRange& one) { return one.contains(index); });
 }
+
+/// Reads the records of jobs that come in order, which is much quicker than looking each one up.
+class RecordCursors {
+ public:
+  /// They are valid until the next move.
+  struct Payloads {
+    std::string_view definition;
+    std::string_view status;
+  };
+
+  RecordCursors(const View& view, bool is_backwards);
+  Payloads move_to(JobNumber job, JobTable table);
+
+ private:
+  Cursor definitions_;
+  Cursor live_;
+  Cursor ended_;
+  bool is_backwards_;
+};
 
 }  // namespace drover

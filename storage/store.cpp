@@ -338,9 +338,21 @@ void Cursor::next() { iterator_->Next(); }
 std::string_view Cursor::key() const { return iterator_->key().ToStringView(); }
 std::string_view Cursor::value() const { return iterator_->value().ToStringView(); }
 
+// A step is cheaper than a seek, but it visits every erased key on its way, of which there may be
+// very many between two keys that are far apart.
+bool Cursor::is_near(const keys::Key& key) const {
+  constexpr uint64_t kNear = 16;
+  if (!valid() || this->key() == key.bytes()) {
+    return false;
+  }
+  const uint64_t here = keys::last_number(this->key());
+  const uint64_t there = keys::last_number(key.bytes());
+  return std::max(here, there) - std::min(here, there) <= kNear;
+}
+
 bool Cursor::advance_to(const keys::Key& key) {
   const auto is_there = [&] { return valid() && this->key() == key.bytes(); };
-  if (valid() && !is_there()) {
+  if (is_near(key)) {
     next();
   }
   if (!is_there()) {
@@ -351,7 +363,7 @@ bool Cursor::advance_to(const keys::Key& key) {
 
 bool Cursor::retreat_to(const keys::Key& key) {
   const auto is_there = [&] { return valid() && this->key() == key.bytes(); };
-  if (valid() && !is_there()) {
+  if (is_near(key)) {
     previous();
   }
   if (!is_there()) {

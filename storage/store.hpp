@@ -48,6 +48,8 @@ class Cursor {
 
  private:
   struct Bounds;
+
+  [[nodiscard]] bool is_near(const keys::Key& key) const;
   std::unique_ptr<Bounds> bounds_;
   std::unique_ptr<rocksdb::Iterator> iterator_;
 };

@@ -30,8 +30,9 @@ void PlannerActor::handle(const PlannerMessage& message, Time now, Outbox& out) 
     return;
   }
   if (const auto* wanted = std::get_if<SampleWanted>(&message)) {
-    out.to_gateway(
-        ClientRequest{wanted->request.caller, wanted->request.request, planner_.sample_queue()});
+    out.to_gateway(ClientRequest{
+        wanted->request.caller, wanted->request.request,
+        wanted->is_of_blocked_jobs ? planner_.list_blocked() : planner_.sample_queue()});
     return;
   }
   std::visit(

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 #include "bench/scale/bulk.hpp"
 #include "bench/scenario_run/arrivals.hpp"
@@ -20,11 +21,12 @@ constexpr uint32_t kFilledNodes = 32;
 static_assert(kFilledNodes > 3 * FilledCluster::kMostSamples);
 /// A simulated job's argument is the seconds for which it runs. No job ends during the probes.
 constexpr std::chrono::seconds kLongRun = std::chrono::hours(24);
+constexpr uint32_t kCampaignJobs = 20'000;
 
 }  // namespace
 
 Result<FilledCluster> FilledCluster::create(const os::Path& parent, uint32_t size) {
-  constexpr uint32_t kRoomForProbes = 10'000;
+  constexpr uint32_t kRoomForProbes = kCampaignJobs + 10'000;
   DROVER_TRY(std::unique_ptr<ScratchCluster> scratch,
              ScratchCluster::create(parent, {.nodes = kFilledNodes}, (2 * size) + kRoomForProbes));
   FilledCluster cluster(std::move(scratch));
@@ -83,6 +85,17 @@ Result<> FilledCluster::fill(uint32_t size) {
   return {};
 }
 
+Result<> FilledCluster::submit_campaign() {
+  std::string lines;
+  for (uint32_t job = 0; job < kCampaignJobs; ++job) {
+    lines += fmt::format("{{\"name\": \"step{}\", \"command\": [\"true\"]}}\n", job % 10);
+  }
+  DROVER_CHECK(cluster_->target().scratch().write("campaign.jsonl", lines));
+  DROVER_CHECK(
+      cluster_->target().drover({"submit", "--campaign", "survey", "--from", "campaign.jsonl"}));
+  return {};
+}
+
 Result<> FilledCluster::start_web() {
   DROVER_TRY(const std::string token, run("drover web token bench"));
   DROVER_TRY(Client client, cluster_->target().connect());
@@ -129,6 +142,10 @@ Result<FilledCluster::Sample> FilledCluster::sample(const Probe& probe) {
   const auto uses = [&](std::string_view name) {
     return probe.call.find(name) != std::string_view::npos;
   };
+  // It is made this late so that it does not add to the queue that the earlier probes see.
+  if (uses("campaign=") && !std::exchange(has_campaign_, true)) {
+    DROVER_CHECK(submit_campaign());
+  }
   variables_["$SAMPLE"] = std::to_string(++samples_);
   if (uses("$NEW")) {
     DROVER_TRY(variables_["$NEW"], submit_own({}));

@@ -38,6 +38,7 @@ class FilledCluster {
   Result<std::string> submit_own(std::vector<std::string> options);
   Result<> fill(uint32_t size);
   Result<> start_web();
+  Result<> submit_campaign();
   /// Replaces these variables in a probe's words:
   /// - $ENDED, $QUEUED: other users' jobs, from the middle of the history and the end of the queue.
   /// - $RUNNING, $ELIGIBLE, $ARRAY: jobs of $USER, who runs the commands. A held one is named
@@ -53,6 +54,7 @@ class FilledCluster {
   std::map<std::string, std::string> variables_;
   std::vector<std::string> victims_;
   uint32_t samples_ = 0;
+  bool has_campaign_ = false;
 };
 
 }  // namespace drover::bench

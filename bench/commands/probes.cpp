@@ -158,6 +158,9 @@ constexpr auto kProbes = std::to_array<Probe>({
     {"GET /api/v1/jobs/$QUEUED/why"},
     {"GET /api/v1/jobs/$ENDED/events"},
     {"GET /api/v1/jobs/$RUNNING/steps"},
+    {"GET /api/v1/jobs/$RUNNING/use"},
+    {"GET /api/v1/jobs?all=true&name_pattern=*are*"},
+    {"GET /api/v1/selection/summary?ids=$ARRAY"},
     {"GET /api/v1/events"},
     {"GET /api/v1/status"},
     {"GET /api/v1/activity"},
@@ -198,6 +201,8 @@ constexpr auto kProbes = std::to_array<Probe>({
     {.call = "DELETE /api/v1/config/queues.batch.max_time",
      .before = "drover config set queues.batch.max_time 99d"},
     {"POST /api/v1/reload"},
+    {"GET /api/v1/selection/summary?campaign=survey"},
+    {"GET /api/v1/jobs?all=true&campaign=survey&limit=2000"},
 
     // These let other jobs start, or empty the queue.
     {"drover requeue $VICTIM"},

@@ -61,6 +61,24 @@ void print_use(size_t jobs, const ClusterView& cluster) {
                      share(nodes_used, nodes)));
 }
 
+/// Visits the queued jobs and members that a limit blocks, without reading the rest of the queue.
+Result<> for_each_at_limit(Client& client, const std::optional<std::string>& user,
+                           const JobVisitor& visit) {
+  DROVER_TRY(const BlockedJobs blocked, client.call<BlockedJobs>(ListBlocked{}));
+  ListJobs query{.user = user, .states = {State::queued}};
+  for (const JobNumber job : blocked.jobs) {
+    query.ids.push_back({job});
+  }
+  if (!query.ids.empty()) {
+    DROVER_CHECK(for_each_row(client, query, true, [&](JobView& job) {
+      if (job.status.state == State::queued) {
+        visit(job);
+      }
+    }));
+  }
+  return {};
+}
+
 Result<int> showq(const Arguments& arguments) {
   DROVER_TRY(const ParsedArguments words, parse_short_options(arguments, "biru:"));
   DROVER_CHECK(words.operands.empty() ? Result<>{} : unsupported("an operand"));
@@ -69,8 +87,7 @@ Result<int> showq(const Arguments& arguments) {
   };
   DROVER_TRY(Client client, connect());
   DROVER_TRY(const ClusterView cluster, client.call<ClusterView>(DescribeCluster{}));
-  DROVER_TRY(const Ranking ranking,
-             wants('i') || wants('b') ? client.call<Ranking>(ListRanking{}) : Ranking{});
+  DROVER_TRY(const Ranking ranking, wants('i') ? client.call<Ranking>(ListRanking{}) : Ranking{});
   std::unordered_map<JobNumber, int64_t> places;
   for (const RankedJob& one : ranking.jobs) {
     if (!one.is_at_limit) {
@@ -82,22 +99,33 @@ Result<int> showq(const Arguments& arguments) {
   Section active("ACTIVE JOBS--------------------", "REMAINING", "STARTTIME");
   Section idle("IDLE JOBS----------------------", "WCLIMIT", "QUEUETIME");
   Section blocked("BLOCKED JOBS----------------", "WCLIMIT", "QUEUETIME");
-  const ListJobs query{.user = words.value('u'),
-                       .states = (wants('r') ? kStatesOnNodes : StateSet{}) |
-                                 (wants('i') ? StateSet{State::queued} : StateSet{}) |
-                                 (wants('b') ? kPendingStates : StateSet{})};
-  DROVER_CHECK(for_each_row(client, query, true, [&](const JobView& job) {
+  const auto add = [&](const JobView& job) {
     const JobStatus& status = job.status;
     const std::optional<Duration> limit = status.time_limit(job.definition.spec);
     if (is_on_node(status.state)) {
       const auto left = limit ? std::optional(*limit - status.run_time(now).value()) : std::nullopt;
       active.add(left.value_or(kNoTimeLimit).count(), job, left, status.started.value());
+    } else if (status.state == State::queued && status.launched_ahead() > 0) {
+      idle.add(-1, job, limit, job.definition.submitted);
     } else if (status.state == State::queued && places.contains(job.id.number)) {
       idle.add(places.at(job.id.number), job, limit, job.definition.submitted);
     } else if (!has_ended(status.state)) {
-      blocked.add(0, job, limit, job.definition.submitted);
+      blocked.add(static_cast<int64_t>(value_of(job.id.number)), job, limit,
+                  job.definition.submitted);
+    }
+  };
+  const ListJobs query{.user = words.value('u'),
+                       .states = (wants('r') ? kStatesOnNodes : StateSet{}) |
+                                 (wants('i') ? StateSet{State::queued} : StateSet{}) |
+                                 (wants('b') ? StateSet{State::held, State::waiting} : StateSet{})};
+  DROVER_CHECK(for_each_row(client, query, true, [&](const JobView& job) {
+    if (query.states.contains(job.status.state)) {
+      add(job);
     }
   }));
+  if (wants('b') && !wants('i')) {
+    DROVER_CHECK(for_each_at_limit(client, query.user, add));
+  }
 
   if (wants('r')) {
     active.show();

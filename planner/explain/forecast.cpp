@@ -121,19 +121,28 @@ bool Forecast::begin(JobNumber job, uint64_t members_ahead) {
 std::optional<Forecast::Progress> Forecast::progress() {
   if (planner_.starts_wanted(watched_) == 0) {
     // An array at its running limit asks for no start until one of its members ends.
-    return known_.contains(watched_) ? std::optional(Progress{now_, starts_awaited_})
+    return known_.contains(watched_) ? std::optional(Progress{now_, starts_awaited_, starts_})
                                      : std::nullopt;
   }
   const Demand demand = planner_.state().pending.candidate(watched_).planned_job().demand(1);
-  return Progress{now_, count_starts_ahead(planner_.state(), demand) + starts_awaited_};
+  return Progress{now_, count_starts_ahead(planner_.state(), demand) + starts_awaited_, starts_};
 }
 
 Forecast::Start Forecast::extrapolate(const std::optional<Progress>& earlier) {
   const std::optional<Progress> later = progress();
-  if (earlier && later && later->starts_left < earlier->starts_left) {
+  if (!earlier || !later) {
+    return {.why_unknown = kTooFarAhead};
+  }
+  uint64_t gained = earlier->starts_left - std::min(earlier->starts_left, later->starts_left);
+  // Fairshare moves a job up and down the queue. One that is far back still gains on average as
+  // many places as jobs start.
+  if (const size_t made = later->starts_made - earlier->starts_made;
+      gained == 0 && later->starts_left > made) {
+    gained = made;
+  }
+  if (gained > 0) {
     const auto wait = (later->time - earlier->time) *
-                      (static_cast<double>(later->starts_left) /
-                       static_cast<double>(earlier->starts_left - later->starts_left));
+                      (static_cast<double>(later->starts_left) / static_cast<double>(gained));
     if (wait < limits::kLatestTime - now_) {
       return {.time = now_ + std::chrono::round<Duration>(wait), .is_estimate = true};
     }
@@ -142,7 +151,9 @@ Forecast::Start Forecast::extrapolate(const std::optional<Progress>& earlier) {
 }
 
 Forecast::Start Forecast::run() {
-  const size_t most = planner_.policy().promises() > 1 ? kMostConservativeStarts : kMostStarts;
+  // The start is an estimate anyway if jobs stand for others, so the forecast then ends sooner.
+  const size_t most = planner_.policy().promises() > 1 ? kMostConservativeStarts
+                                                       : kMostStarts / (stand_ins_.empty() ? 1 : 2);
   std::optional<Time> halfway;
   std::optional<Progress> progress_by_halfway;
   // A recurring reservation yields events for ever, so steps in which nothing starts are bounded

@@ -72,6 +72,7 @@ class Forecast {
   struct Progress {
     Time time;
     uint64_t starts_left = 0;
+    size_t starts_made = 0;
   };
 
   /// Returns nothing if the watched job is not in the pending queue.

@@ -212,28 +212,32 @@ PendingQueue::ClassTree::Branch& PendingQueue::join(JobClass job_class, size_t j
 }
 
 void PendingQueue::attach(Entry& entry, JobClass job_class) {
-  entry.job_class = &join(std::move(job_class), 1);
-  std::set<Age>& eligible = entry.job_class->item.eligible;
+  ClassTree::Branch& branch = join(std::move(job_class), 1);
+  if (branch.item.handles.empty()) {
+    branch.item.handles.push_back(&branch);
+  }
+  entry.handle = &branch.item.handles.front();
+  std::set<Age>& eligible = entry.job_class()->item.eligible;
   if (entry.starts > entry.promised_starts) {
     if (const auto age = eligible.insert(eligible.end(), entry.age); age == eligible.begin()) {
-      refresh(*entry.job_class);
+      refresh(*entry.job_class());
     }
   }
 }
 
 void PendingQueue::detach(const Entry& entry) {
-  JobClass& job_class = entry.job_class->item;
+  JobClass& job_class = entry.job_class()->item;
   const bool was_first = !job_class.eligible.empty() && *job_class.eligible.begin() == entry.age;
   job_class.eligible.erase(entry.age);
   if (--job_class.jobs > 0) {
     if (was_first) {
-      refresh(*entry.job_class);
+      refresh(*entry.job_class());
     }
     return;
   }
   SubqueueTree::Branch*& subqueue = subqueue_by_association_[job_class.association->number];
   size_index_.erase(*job_class.by_size);
-  subqueue->item.classes.erase(*entry.job_class);
+  subqueue->item.classes.erase(*entry.job_class());
   if (subqueue->item.classes.root() == nullptr) {
     subqueues_.erase(*std::exchange(subqueue, nullptr));
     --subqueue_count_;
@@ -255,22 +259,24 @@ void PendingQueue::take_over(
     PendingQueue& old, const std::function<Association&(const Association&, size_t)>& counterpart) {
   entries_ = std::move(old.entries_);
   arrays_ = std::move(old.arrays_);
-  std::unordered_map<const ClassTree::Branch*, ClassTree::Branch*> moved;
-  for (Entry& entry : entries_ | std::views::values) {
-    ClassTree::Branch*& branch = moved[entry.job_class];
-    if (branch == nullptr) {
-      JobClass& was = entry.job_class->item;
-      branch = &join(class_of(counterpart(*was.association, was.jobs), was.needs, was.penalty),
-                     was.jobs);
+  for (SubqueueTree::Branch* subqueue : old.subqueue_by_association_) {
+    if (subqueue == nullptr) {
+      continue;
+    }
+    subqueue->item.classes.set_all([&](JobClass& was) {
+      ClassTree::Branch& branch =
+          join(class_of(counterpart(*was.association, was.jobs), was.needs, was.penalty), was.jobs);
       // Two classes can become one, so the smaller set of jobs is added to the larger.
-      std::set<Age>& eligible = branch->item.eligible;
+      std::set<Age>& eligible = branch.item.eligible;
       if (eligible.size() < was.eligible.size()) {
         eligible.swap(was.eligible);
       }
       eligible.merge(was.eligible);
-      refresh(*branch);
-    }
-    entry.job_class = branch;
+      std::ranges::fill(was.handles, &branch);
+      branch.item.handles.splice(branch.item.handles.end(), was.handles);
+      refresh(branch);
+      return Summary{};
+    });
   }
 }
 
@@ -289,13 +295,13 @@ void PendingQueue::set_starts(JobNumber job, uint32_t starts, uint32_t promised_
   entry.starts = starts;
   entry.promised_starts = promised_starts;
   if (was_eligible != (starts > promised_starts)) {
-    std::set<Age>& eligible = entry.job_class->item.eligible;
+    std::set<Age>& eligible = entry.job_class()->item.eligible;
     if (was_eligible) {
       eligible.erase(entry.age);
     } else {
       eligible.insert(entry.age);
     }
-    refresh(*entry.job_class);
+    refresh(*entry.job_class());
   }
 }
 
@@ -306,13 +312,13 @@ uint32_t PendingQueue::starts(JobNumber job) const {
 
 Candidate PendingQueue::candidate(JobNumber job) const {
   const Entry& entry = entries_.at(job);
-  return candidate_of(entry.job_class->item, entry.age);
+  return candidate_of(entry.job_class()->item, entry.age);
 }
 
 void PendingQueue::for_each(const std::function<void(const Candidate&, uint32_t)>& visit) const {
   for (const auto& [job, entry] : entries_) {
     if (job == job_of_entry(job)) {
-      visit(candidate_of(entry.job_class->item, entry.age), entry.starts);
+      visit(candidate_of(entry.job_class()->item, entry.age), entry.starts);
     }
   }
 }
@@ -335,7 +341,7 @@ Rank PendingQueue::rank_without_fairshare(const Candidate& candidate) const {
 
 PendingQueue::Position PendingQueue::demote(JobNumber replaced, JobNumber substitute) {
   const Entry& entry = entries_.at(replaced);
-  const JobClass& job_class = entry.job_class->item;
+  const JobClass& job_class = entry.job_class()->item;
   const Position was{entry.age.since, entry.age.order, job_class.penalty};
   const Age age = std::max(entry.age, entries_.at(substitute).age);
   // Even at the substitute's age the job may outrank it, through points for size or length. A
@@ -350,11 +356,11 @@ void PendingQueue::move(JobNumber job, const Position& position) {
   Entry& entry = entries_.at(job);
   const Entry old = entry;
   if (position.since == old.age.since && position.order == old.age.order &&
-      position.penalty == old.job_class->item.penalty) {
+      position.penalty == old.job_class()->item.penalty) {
     return;
   }
   JobClass job_class =
-      class_of(*old.job_class->item.association, old.job_class->item.needs, position.penalty);
+      class_of(*old.job_class()->item.association, old.job_class()->item.needs, position.penalty);
   detach(old);
   entry.age = {position.since, position.order, job};
   attach(entry, std::move(job_class));

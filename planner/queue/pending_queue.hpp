@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <map>
 #include <optional>
 #include <set>
@@ -81,6 +82,8 @@ class PendingQueue {
   /// Picks the jobs for a forecast, in a time that does not grow with the queue. The jobs in
   /// `wanted` are among them.
   [[nodiscard]] QueueSample sample(std::vector<JobNumber> wanted) const;
+  /// The jobs with no promise whose start would take their association past a hard limit.
+  [[nodiscard]] std::vector<JobNumber> jobs_at_hard_limit() const;
 
   /// The job with the highest priority that passes the filter.
   [[nodiscard]] std::optional<Candidate> first(const Filter& filter) const;
@@ -119,6 +122,16 @@ class PendingQueue {
     auto operator<=>(const SizeKey&) const = default;
   };
   using SizeIndex = SummaryTree<SizeKey, MinimumNeeds>;
+  /// The best priority and the least needs of the jobs under a branch.
+  struct Summary {
+    int32_t own_priority = limits::kLowestPriority;
+    MinimumNeeds least;
+    PriorityInputs inputs;
+
+    bool operator==(const Summary&) const = default;
+    void merge(const Summary& other);
+  };
+  using ClassTree = SummaryTree<JobClass, Summary>;
   struct JobClass {
     uint32_t constraints_number = 0;
     uint64_t size_order = 0;  ///< Classes that are close in this order are alike.
@@ -133,19 +146,12 @@ class PendingQueue {
     std::set<Age> eligible;
     size_t jobs = 0;
     SizeIndex::Branch* by_size = nullptr;
+    /// Entries reach their class through one of these, so take_over() need not visit the entries.
+    /// There are several once classes have become one.
+    std::list<ClassTree::Branch*> handles;
 
     std::partial_ordering operator<=>(const JobClass& other) const;
   };
-  /// The best priority and the least needs of the jobs under a branch.
-  struct Summary {
-    int32_t own_priority = limits::kLowestPriority;
-    MinimumNeeds least;
-    PriorityInputs inputs;
-
-    bool operator==(const Summary&) const = default;
-    void merge(const Summary& other);
-  };
-  using ClassTree = SummaryTree<JobClass, Summary>;
   struct Subqueue {
     Association* association = nullptr;
     /// The association's points for credentials and fairshare, which all its jobs share.
@@ -160,10 +166,12 @@ class PendingQueue {
   };
   using SubqueueTree = SummaryTree<Subqueue, Summary>;
   struct Entry {
-    ClassTree::Branch* job_class = nullptr;
+    ClassTree::Branch* const* handle = nullptr;
     Age age;
     uint32_t starts = 0;
     uint32_t promised_starts = 0;
+
+    [[nodiscard]] ClassTree::Branch* job_class() const { return *handle; }
   };
 
   JobClass class_of(Association& association, const Needs& needs, double penalty);

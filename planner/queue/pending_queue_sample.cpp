@@ -1,4 +1,4 @@
-// The part of PendingQueue that picks the jobs for a forecast.
+// The part of PendingQueue that picks the jobs for a forecast or a report.
 
 #include <algorithm>
 #include <iterator>
@@ -50,6 +50,23 @@ void PendingQueue::add_best(const Subqueue& subqueue, size_t count,
       push_branch(branch->children[1].get());
     }
   }
+}
+
+std::vector<JobNumber> PendingQueue::jobs_at_hard_limit() const {
+  std::vector<JobNumber> jobs;
+  size_index_.scan([](const MinimumNeeds& least) { return !least.is_empty; },
+                   [&](const SizeKey& key) {
+                     const JobClass& job_class = *key.job_class;
+                     const Association& association = *job_class.association;
+                     if (!association.load_for(job_class.needs)
+                              .is_within(association.headroom(LimitTier::hard))) {
+                       std::ranges::transform(job_class.eligible, std::back_inserter(jobs),
+                                              &Age::job);
+                     }
+                     return true;
+                   });
+  std::erase_if(jobs, [](JobNumber entry) { return entry != job_of_entry(entry); });
+  return jobs;
 }
 
 QueueSample PendingQueue::sample(std::vector<JobNumber> wanted) const {

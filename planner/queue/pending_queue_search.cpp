@@ -167,7 +167,7 @@ bool PendingQueue::passes(JobNumber job, const Filter& filter) const {
   if (found == entries_.end() || found->second.starts == found->second.promised_starts) {
     return false;
   }
-  const JobClass& job_class = found->second.job_class->item;
+  const JobClass& job_class = found->second.job_class()->item;
   return job_class.association->load_for(job_class.needs)
              .is_within(job_class.association->headroom(filter.tier)) &&
          filter.passes(candidate(job));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <set>
+#include <span>
 #include <utility>
 
 #include "actors/job/job.hpp"
@@ -55,18 +56,23 @@ std::unique_ptr<Forecast> Forecaster::forecast(JobNumber wanted) const {
   std::vector<JobNumber> jobs =
       reader_->jobs_in(*sample_ ? kStatesOnNodes : kStatesOnNodes | StateSet{State::queued});
   jobs.push_back(wanted);
-  std::vector<SampledJob> queued = *sample_ ? (*sample_)->jobs : std::vector<SampledJob>{};
-  std::ranges::transform(queued, std::back_inserter(jobs), &SampledJob::job);
+  auto made = std::make_unique<Forecast>(std::move(planner), now_);
+  std::ranges::sort(jobs);
+  std::vector<JobNumber> sampled;
+  for (const SampledJob& one : *sample_ ? (*sample_)->jobs : std::span<const SampledJob>()) {
+    // The job may have started since the sample was taken.
+    if (one.demand && !std::ranges::binary_search(jobs, one.job)) {
+      made->add_queued(*one.demand, {}, one.weight);
+    } else {
+      sampled.push_back(one.job);
+    }
+  }
+  jobs.insert(jobs.end(), sampled.begin(), sampled.end());
   std::ranges::sort(jobs);
   jobs.erase(std::ranges::unique(jobs).begin(), jobs.end());
-
-  auto made = std::make_unique<Forecast>(std::move(planner), now_);
   reader_->for_each_live_job(jobs, [&](const JobDefinition& job, const JobStatus& status) {
     const Demand demand = demand_of(job, status);
-    const auto stand_in = std::ranges::lower_bound(queued, job.number, {}, &SampledJob::job);
-    made->add_queued(
-        demand, status,
-        stand_in != queued.end() && stand_in->job == job.number ? stand_in->weight : 1);
+    made->add_queued(demand, status);
     reader_->for_each_attempt(job.number, status,
                               [&](const JobId& /*id*/, const JobStatus& attempt) {
                                 made->add_running(demand, attempt, job.spec.extended_limit());

@@ -136,6 +136,16 @@ class QueryHandler {
     return Events{reader_->events_of(id, kMostEvents)};
   }
 
+  [[nodiscard]] Result<UseHistory> answer(const ReadUse& query) const {
+    const JobId id = reader_->resolve(query.job);
+    DROVER_CHECK(check_sees(id));
+    const std::optional<JobStatus> status = reader_->status(id);
+    if (!status) {
+      return unknown_job(id);
+    }
+    return server_->usage->history_of({id, status->attempts}, now_);
+  }
+
   [[nodiscard]] Result<Attachment> answer(const ReadAttachment& query) const {
     std::optional<std::string> content = reader_->attachment(caller_->user, query.digest);
     if (!content) {
@@ -167,6 +177,18 @@ class QueryHandler {
     Ranking ranking = find_ranking(forecaster().forecast()->planner(), now_);
     std::erase_if(ranking.jobs, [&](const RankedJob& one) { return !check_sees({one.job}); });
     return ranking;
+  }
+
+  [[nodiscard]] Result<BlockedJobs> answer(const ListBlocked& /*query*/) const {
+    const QueueSample listed =
+        *sample_ ? **sample_ : forecaster().forecast()->planner().list_blocked();
+    BlockedJobs blocked;
+    for (const SampledJob& one : listed.jobs) {
+      if (check_sees({one.job})) {
+        blocked.jobs.push_back(one.job);
+      }
+    }
+    return blocked;
   }
 
   [[nodiscard]] Result<Reservations> answer(const ListReservations& /*query*/) const {
@@ -345,8 +367,10 @@ Result<std::variant<GatewayMessage, PlannerMessage>> answer_query(
     const Reader& snapshot, const ServerConfig& config, const ServerStatus& server, Time now) {
   const QueryHandler handler(snapshot, config, server, caller, sample, now);
   // A read-only server has no planner to ask.
-  if (!sample && !server.refusal && is_forecast(request, snapshot) && needs_sample(snapshot)) {
-    return SampleWanted{{caller, pack(request)}};
+  if (const bool is_of_blocked_jobs = std::holds_alternative<ListBlocked>(request);
+      !sample && !server.refusal &&
+      (is_of_blocked_jobs || (is_forecast(request, snapshot) && needs_sample(snapshot)))) {
+    return SampleWanted{{caller, pack(request)}, is_of_blocked_jobs};
   }
   return std::visit(
       [&]<class Kind>(const Kind& query) -> Result<std::variant<GatewayMessage, PlannerMessage>> {

@@ -31,6 +31,20 @@ TEST_CASE("showq has Maui's sections and totals") {
           EndsWith("Total Jobs: 4   Active Jobs: 1   Idle Jobs: 2   Blocked Jobs: 1"));
 }
 
+TEST_CASE("showq -b has the blocked jobs of the whole listing") {
+  const BusyCluster cluster;
+  const std::string blocked = " | sed -n '/^BLOCKED/,$p' | awk '/^[0-9]/ { print $1 }' | xargs";
+  CHECK(cluster.ok("showq -b" + blocked) == "4");
+  // Job 2 has the promise, which must not count against job 3.
+  cluster.ok("drover config set users.$(id -un).limits.cores 7");
+  CHECK(cluster.ok("showq -b" + blocked) == "4");
+  cluster.ok(
+      "drover config set users.$(id -un).limits.cores 6; qsub -t 1-2 -l ncpus=4 job; qhold '5[2]'");
+  CHECK(cluster.ok("showq" + blocked) == "2 3 4 5[1] 5[2]");
+  CHECK(cluster.ok("diagnose -q" + blocked + " -n 1 | sort | xargs") == "2 3 4 5[1] 5[2]");
+  CHECK(cluster.ok("showq -b -u nobody" + blocked).empty());
+}
+
 TEST_CASE("checkjob, showstart and showbf explain the wait") {
   const BusyCluster cluster;
   CHECK_THAT(cluster.ok("checkjob 2"), StartsWith("checking job 2\n\nState: Idle\nCreds:  user:") &&

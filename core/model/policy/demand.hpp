@@ -61,7 +61,10 @@ struct Demand {
 struct SampledJob {
   JobNumber job{};
   uint32_t weight = 1;  ///< The number of jobs that it stands for, itself included.
-  DROVER_FIELDS(job, weight)
+  /// A job that stands for others comes with its demand. Such jobs are scattered over the store, so
+  /// reading them there would take most of a forecast's time.
+  std::optional<Demand> demand;
+  DROVER_FIELDS(job, weight, demand)
 };
 
 /// The jobs at the front of the queue, and a few that stand for all the rest.

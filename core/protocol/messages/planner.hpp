@@ -79,7 +79,9 @@ struct WaitReasonsQuery {
 /// to the gateway to be served again.
 struct SampleWanted {
   ClientRequest request;
-  DROVER_FIELDS(request)
+  bool is_of_blocked_jobs =
+      false;  ///< It is to have all the jobs that a limit blocks, and no other.
+  DROVER_FIELDS(request, is_of_blocked_jobs)
 };
 
 /// The planner sends this to itself. One pass then serves all the events that arrive before it.

@@ -94,6 +94,14 @@ struct ListShares {};
 /// Asks for the queued jobs in order of priority.
 struct ListRanking {};
 
+/// Asks for the queued jobs that a limit keeps from starting.
+struct ListBlocked {};
+
+struct BlockedJobs {
+  std::vector<JobNumber> jobs;
+  DROVER_FIELDS(jobs)
+};
+
 /// Asks what a job with these credentials could start with now.
 struct ListBackfillWindows {
   Credentials who;

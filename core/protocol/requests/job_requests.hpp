@@ -289,6 +289,23 @@ struct WaitReasons {
   DROVER_FIELDS(reasons)
 };
 
+/// Asks what a running job or member has used over time.
+struct ReadUse {
+  JobId job;
+  DROVER_FIELDS(job)
+};
+
+struct UseHistory {
+  /// The mean of the cores and the peak of the memory, in the interval that ends at `time`.
+  struct Sample {
+    Time time;
+    PresentUse use;
+    DROVER_FIELDS(time, use)
+  };
+  std::vector<Sample> samples;
+  DROVER_FIELDS(samples)
+};
+
 /// Lists the history of one job.
 struct ListEvents {
   JobId job;

@@ -36,7 +36,7 @@ using Response =
                  Ranking, Events, Attachment, PastJobsImported, EventPage, AuditPage,
                  MetricsHistory, Plan, WebTokens, CallerView, UsageSums, SubmissionChecked,
                  ExpectedStart, WaitReasons, StepPage, Refusals, Retried, JobSummary, Budgets,
-                 LedgerPage, HookTrial>;
+                 LedgerPage, HookTrial, BlockedJobs, UseHistory>;
 
 namespace request_table {
 
@@ -117,7 +117,9 @@ using Requests = Table<
   Row<Refund,              LedgerPage,       changes,    change,      kChangers>,
   Row<ListBudgets,         Budgets,          reads,      forecast,    kReaders>,
   Row<ReadLedger,          LedgerPage,       reads,      listing,     kReaders>,
-  Row<TryHook,             HookTrial,        reads,      forecast,    kUserHosts>>;
+  Row<TryHook,             HookTrial,        reads,      forecast,    kUserHosts>,
+  Row<ListBlocked,         BlockedJobs,      reads,      forecast,    kReaders>,
+  Row<ReadUse,             UseHistory,       reads,      lookup,      kReaders>>;
 // clang-format on
 
 }  // namespace request_table

@@ -33,23 +33,24 @@ TEST_CASE("a sample of a long queue gives a job's place and start to within a tw
   const uint64_t watched = GENERATE(1000U, 15'000U, 45'000U, 60'000U);
   PlannerFixture empty({kNodeCores}, policy);
   Forecast forecast(std::move(empty.planner), empty.now);
-  const auto add = [&](JobNumber job, uint32_t weight) {
+  const auto add = [&](JobNumber job) {
     Demand asked = job_in_long_queue(value_of(job));
     asked.since = whole.now;
-    forecast.add_queued(asked, {}, weight);
+    forecast.add_queued(asked, {});
     return asked;
   };
-  for (const auto& [job, weight] : sample.jobs) {
-    add(job, weight);
+  for (const auto& [job, weight, demand] : sample.jobs) {
+    REQUIRE(demand.has_value() == (weight > 1));
+    demand ? forecast.add_queued(*demand, {}, weight) : static_cast<void>(add(job));
   }
-  const Demand own = add(JobNumber{watched}, 1);
+  const Demand own = add(JobNumber{watched});
   forecast.begin(own.job, 0);
   CHECK(static_cast<double>(count_starts_ahead(forecast.planner().state(), own) + kNodeCores) ==
         Approx(watched).epsilon(0.05));
   const Forecast::Start start = forecast.run();
   CHECK(std::chrono::duration<double, std::ratio<3600>>(start.time.value() - whole.now).count() ==
         Approx(2.0 * static_cast<double>(watched) / kNodeCores).epsilon(0.05).margin(2));
-  CHECK(start.is_estimate == (watched > limits::kJobsReadInFull));
+  CHECK(start.is_estimate == (watched > limits::kJobsReadInFull / 2));
 }
 
 TEST_CASE("a sample of a short queue has each job once") {

@@ -146,6 +146,8 @@ std::vector<Expectation> expectations() {
       {ListBudgets{},                              "yyy y?? ?y ? yy-"},
       {ReadLedger{},                               "yyy y?? ?y ? yy-"},
       {TryHook{},                                  "yyy --- -- - ---"},
+      {ListBlocked{},                              "yyy y?? ?y ? yy-"},
+      {ReadUse{},                                  "yyy y?? ?y ? yy-"},
   };
   // clang-format on
 }
