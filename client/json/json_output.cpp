@@ -328,6 +328,14 @@ std::string step(const StepView& view) {
       .text();
 }
 
+std::string use_sample(const UseHistory::Sample& sample) {
+  return Object()
+      .add("time", sample.time)
+      .add("cores", std::round(sample.use.cores * 100) / 100)
+      .add("memory", sample.use.memory)
+      .text();
+}
+
 std::string node(const NodeView& node) {
   const NodeFacts& facts = node.record.facts;
   const Enforcement& enforcement = facts.enforcement;

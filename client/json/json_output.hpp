@@ -38,6 +38,7 @@ std::string explanation(const Explanation& explanation,
 std::string summary(const JobSummary& summary);
 std::string retried(const Retried& counts);
 std::string step(const StepView& view);
+std::string use_sample(const UseHistory::Sample& sample);
 std::string node(const NodeView& node);
 std::string queue(const QueueView& queue);
 std::string status(const ClusterView& cluster, const std::string& server, const std::string& folder,

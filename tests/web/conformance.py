@@ -87,6 +87,7 @@ sh("drover wait 1")
 assert call("readOutput", id=1, offset=1) == "ello you\n"
 assert call("showJob", id=1)["time_limit"] == 300
 assert call("listJobSteps", id=1) == []
+assert isinstance(call("readJobUse", id=1), list)
 assert [event["state"] for event in call("listJobEvents", id=1)] == ["queued", "running", "succeeded"]
 assert [event["cursor"] for event in call("listEvents", after=cursor)["events"]] == [1, 2, 3]
 

@@ -46,6 +46,8 @@ const steps = {
     await page.getByLabel("Output").getByText("second").waitFor();
     assert.equal(await selected(page), `${hostile} bash`);
     await page.getByRole("slider", { name: /Memory in use/ }).waitFor();
+    await page.reload();
+    await page.getByRole("slider", { name: /Memory in use/ }).waitFor();
     await checkLooks(page, "running job");
   },
 

@@ -234,6 +234,14 @@ Result<HttpResponse> list_job_steps(const ApiCall& call) {
   return list_of(steps);
 }
 
+Result<HttpResponse> read_job_use(const ApiCall& call) {
+  DROVER_TRY(const JobId id, id_in(call));
+  DROVER_TRY(const UseHistory history, call.ask<UseHistory>(ReadUse{id}));
+  std::vector<std::string> samples;
+  std::ranges::transform(history.samples, std::back_inserter(samples), json::use_sample);
+  return list_of(samples);
+}
+
 /// Reads a piece of a job's output from the host that is likely to have it, or else from the other.
 Result<Piece> read_stream(Client& client, const JobView& job, Stream stream, uint64_t from) {
   const bool is_running = is_on_node(job.status.state);
@@ -362,6 +370,7 @@ Operations job_operations() {
           {"resubmitJob", resubmit_job},
           {"listJobEvents", list_job_events},
           {"listJobSteps", list_job_steps},
+          {"readJobUse", read_job_use},
           {"readOutput", read_output},
           {"cancelJob", controlling(Action::cancel)},
           {"holdJob", controlling(Action::hold)},

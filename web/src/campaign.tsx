@@ -87,6 +87,7 @@ export function CampaignPage({ subject, query }: Route): JSX.Element {
         <div class="toolbar">
           <a href={link("jobs", selection)}>Its jobs</a>
           {mayChange(caller, user) && <ActionButton isOff={!jobs.failed} action={() => retry(selection)}>Retry what failed</ActionButton>}
+          {mayChange(caller, user) && !!jobs.cancelled && <ActionButton action={() => retry({ ...selection, state: "cancelled" })}>Retry what was cancelled</ActionButton>}
           {mayChange(caller, user) && <ActionButton isOff={liveIn(jobs) === 0} isDangerous action={() => cancel(selection)}>Cancel</ActionButton>}
         </div>
       </div>

@@ -132,7 +132,7 @@ function JobInFull({ job, query }: { job: Job; query: URLSearchParams }): JSX.El
         <Card title="Timeline"><Loaded from={events}>{(value) => <Timeline events={value} most={job.members ? 4 : 50} />}</Loaded></Card>
         <UseAgainstRequest job={job} />
       </div>
-      <UseOverTime job={job} />
+      {job.started !== null && job.ended === null && !job.members && <UseOverTime job={job} />}
       {job.dependencies.length > 0 && <Dependencies job={job} />}
       {job.members && <Members array={job} query={query} />}
       {hasFile(job.output) && <Output key={`output ${job.attempts}`} job={job} isError={false} />}

@@ -1,14 +1,12 @@
 // What a job uses, against what it asked for.
 
 import type { JSX } from "preact";
-import { useRef } from "preact/hooks";
 import { Chart } from "./chart";
-import { count, duration, now, percent, size } from "./format";
-import { runTime } from "./job_parts";
+import { count, duration, percent, size } from "./format";
+import { jobPath, runTime } from "./job_parts";
 import { Card, Hint, Meter, Table } from "./parts";
-import type { Job } from "./types";
-
-const mostSamples = 5000;
+import { useGet } from "./poll";
+import type { Job, UseSample } from "./types";
 
 export function UseAgainstRequest({ job }: { job: Job }): JSX.Element {
   const ran = job.members ? null : runTime(job);
@@ -36,21 +34,16 @@ export function UseAgainstRequest({ job }: { job: Job }): JSX.Element {
   );
 }
 
-/** The server keeps only the latest report of a job's use, so these charts begin when the page is opened. */
 export function UseOverTime({ job }: { job: Job }): JSX.Element | null {
-  const samples = useRef<{ time: number; cores: number | null; memory: number | null }[]>([]).current;
-  if (job.state === "running" && job.memory_now !== null && now() - (samples.at(-1)?.time ?? 0) > 1) {
-    samples.push({ time: now(), cores: job.cpu_now, memory: job.memory_now });
-    samples.splice(0, samples.length - mostSamples);
-  }
+  const samples = useGet<UseSample[]>(3, `${jobPath(job.id)}/use`).value ?? [];
   if (samples.length < 2) {
     return null;
   }
   const times = samples.map(({ time }) => time);
   return (
     <div class="columns">
-      <Chart title="Cores in use, since you opened this" times={times} text={count} top={job.cores ?? 0} series={[{ name: "cores", colour: "accent", values: samples.map(({ cores }) => cores) }]} />
-      <Chart title="Memory in use, since you opened this" times={times} text={size} top={job.memory ?? 0} series={[{ name: "memory", colour: "accent", values: samples.map(({ memory }) => memory) }]} />
+      <Chart title="Cores in use" times={times} text={count} top={job.cores ?? 0} series={[{ name: "cores", colour: "accent", values: samples.map(({ cores }) => cores) }]} />
+      <Chart title="Memory in use" times={times} text={size} top={job.memory ?? 0} series={[{ name: "memory", colour: "accent", values: samples.map(({ memory }) => memory) }]} />
     </div>
   );
 }

@@ -23,7 +23,8 @@ function Filters({ query }: { query: URLSearchParams }): JSX.Element {
   const { caller } = useSession();
   const box = (label: string, name: string, size: number): JSX.Element => <SearchBox label={label} name={name} size={size} given={query.get(name) ?? ""} />;
   const search = (wanted: Record<string, string>): void => {
-    const id = /^#?(\d+(\[\d+\])?)$/.exec(wanted.name)?.[1];
+    // A range of members leads to their array, which lists them.
+    const id = /^#?(\d+\[\d+\])$/.exec(wanted.name)?.[1] ?? /^#?(\d+)(\[[\d,:-]*\])?$/.exec(wanted.name)?.[1];
     location.assign(id ? link("jobs", {}, id) : linkWith({ ...wanted, from: null }));
   };
   return (

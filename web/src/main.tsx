@@ -32,9 +32,13 @@ const tabs: [section: string, title: string, page: Page][] = [
 ];
 const subjectPages = new Map<string, [kind: string, page: Page]>([["jobs", ["Job", JobPage]], ["campaigns", ["Campaign", CampaignPage]]]);
 
+function NoSuchPage(): JSX.Element {
+  return <Card><p>No page has this address. <a href={link("")}>Go to the overview.</a></p></Card>;
+}
+
 function Content({ route }: { route: Route }): JSX.Element {
   const [kind, SubjectPage] = (route.subject && subjectPages.get(route.section)) || [];
-  const [, tabTitle, TabPage] = tabs.find(([section]) => section === route.section) ?? tabs[0];
+  const [, tabTitle, TabPage] = tabs.find(([section]) => section === route.section) ?? ["", "No such page", NoSuchPage];
   const title = SubjectPage ? `${kind} ${route.subject}` : tabTitle;
   useEffect(() => void (document.title = `${title} · Drover`), [title]);
   return (

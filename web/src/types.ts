@@ -27,3 +27,4 @@ export type Status = Schemas["Status"];
 export type Submitted = Schemas["Submitted"];
 export type Summary = Schemas["Summary"];
 export type Usage = Schemas["Usage"];
+export type UseSample = Schemas["UseSample"];
