@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
@@ -25,21 +24,6 @@ int exit_code_of(int status) {
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
-struct SpawnSettings {
-  SpawnSettings() {
-    ::posix_spawn_file_actions_init(&actions);
-    ::posix_spawnattr_init(&attributes);
-  }
-  SpawnSettings(const SpawnSettings&) = delete;
-  SpawnSettings& operator=(const SpawnSettings&) = delete;
-  ~SpawnSettings() {
-    ::posix_spawn_file_actions_destroy(&actions);
-    ::posix_spawnattr_destroy(&attributes);
-  }
-  posix_spawn_file_actions_t actions{};
-  posix_spawnattr_t attributes{};
-};
-
 /// A zombie counts as ended only when its last thread has gone, because it holds its locks until
 /// then.
 bool has_ended(pid_t process) {
@@ -53,7 +37,7 @@ bool has_ended(pid_t process) {
 /// whether the process has ended. Linux before 5.3 has no pidfd, so there it polls at intervals.
 bool await_end(pid_t process, Duration timeout, int stop) {
   constexpr Duration kPollInterval{10};
-  const Fd handle(static_cast<int>(::syscall(SYS_pidfd_open, process, 0)));
+  const Fd handle(static_cast<int>(::syscall(__NR_pidfd_open, process, 0)));
   const SteadyTime deadline = steady_now() + timeout;
   std::array items = {pollfd{handle.get(), POLLIN, 0}, pollfd{stop, POLLIN, 0}};
   while (handle ? items[0].revents == 0 : !has_ended(process)) {
@@ -70,45 +54,6 @@ bool await_end(pid_t process, Duration timeout, int stop) {
 
 Path sibling_program(std::string_view name) {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path() / name;
-}
-
-Result<pid_t> spawn(const Spawn& what) {
-  SpawnSettings settings;
-  const auto count = static_cast<int>(what.descriptors.size());
-  const Path nowhere = what.terminal.value_or("/dev/null");
-  // The copies have numbers above every target, so that placing one cannot overwrite another.
-  std::vector<Fd> copies;
-  for (int target = 0; target < count; ++target) {
-    if (const int source = what.descriptors[static_cast<size_t>(target)]; source < 0) {
-      ::posix_spawn_file_actions_addopen(&settings.actions, target, nowhere.c_str(), O_RDWR, 0);
-    } else if (copies.emplace_back(::fcntl(source, F_DUPFD_CLOEXEC, count))) {
-      ::posix_spawn_file_actions_adddup2(&settings.actions, copies.back().get(), target);
-    } else {
-      return failure("start", what.arguments.front());
-    }
-  }
-  ::posix_spawn_file_actions_addclosefrom_np(&settings.actions, count);
-  ::posix_spawn_file_actions_addchdir_np(&settings.actions, what.directory.c_str());
-
-  sigset_t signals{};
-  ::posix_spawnattr_setsigmask(&settings.attributes, &signals);
-  // sigfillset() leaves out the two signals that the C library uses itself, and the program would
-  // then start with those ignored.
-  std::memset(&signals, 0xFF, sizeof signals);
-  ::posix_spawnattr_setsigdefault(&settings.attributes, &signals);
-  ::posix_spawnattr_setflags(&settings.attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-  const std::vector<char*> arguments = c_strings(what.arguments);
-  const auto environment = what.environment ? c_strings(*what.environment) : std::vector<char*>();
-  pid_t child = 0;
-  const int error =
-      ::posix_spawnp(&child, arguments[0], &settings.actions, &settings.attributes,
-                     arguments.data(), what.environment ? environment.data() : environ);
-  if (error != 0) {
-    return failure("start", what.arguments.front(), error);
-  }
-  return child;
 }
 
 std::optional<int> reap(pid_t child, bool block) {

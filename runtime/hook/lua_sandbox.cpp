@@ -1,6 +1,7 @@
 #include "runtime/hook/lua_sandbox.hpp"
 
 #include <lua.hpp>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -60,7 +61,7 @@ LuaSandbox::LuaSandbox(Duration total_time) : ticks_in_all_(static_cast<int>(tot
   sigevent event{};
   event.sigev_notify = SIGEV_THREAD_ID;
   event.sigev_signo = SIGRTMIN;
-  event._sigev_un._tid = ::gettid();
+  event._sigev_un._tid = static_cast<pid_t>(::syscall(SYS_gettid));
   if (timer_t timer{}; ::timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer) == 0) {
     timer_ = timer;
     const timespec period{0, std::chrono::nanoseconds(kTick).count()};

@@ -1,8 +1,8 @@
 // Preloaded into a program, this makes system calls fail as they do on some systems.
 //
-// With $OLD_KERNEL set, there is no pidfd_open, and renameat2 takes no flags, as on NFS. While the
-// file $QUOTA_FILE exists, writes to files under $DROVER_DIR fail with EDQUOT, except those to the
-// daemons' logs and pid files.
+// With $OLD_KERNEL set, there is no pidfd_open or close_range, and renameat2 takes no flags, as on
+// NFS. While the file $QUOTA_FILE exists, writes to files under $DROVER_DIR fail with EDQUOT,
+// except those to the daemons' logs and pid files.
 //
 // With $ON_NFS set, every file system reports that it is NFS. While the file $FULL_QUOTA_FILE
 // exists, quotactl_fd reports a quota that is used up.
@@ -96,7 +96,7 @@ extern "C" int renameat2(int from_folder, const char* from, int to_folder, const
 
 // NOLINTBEGIN(google-runtime-int,modernize-avoid-variadic-functions): the C library declares it so.
 extern "C" long syscall(long number, ...) noexcept {
-  if (number == SYS_pidfd_open && is_kernel_old()) {
+  if ((number == __NR_pidfd_open || number == __NR_close_range) && is_kernel_old()) {
     return failing_with(ENOSYS);
   }
   std::array<long, 6> words{};
@@ -106,7 +106,7 @@ extern "C" long syscall(long number, ...) noexcept {
     word = va_arg(arguments, long);
   }
   va_end(arguments);
-  if (number == SYS_quotactl_fd && is_quota_used_up()) {
+  if (number == __NR_quotactl_fd && is_quota_used_up()) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     *reinterpret_cast<dqblk*>(words[3]) = {.dqb_bhardlimit = 100, .dqb_curspace = 102'400};
     return 0;

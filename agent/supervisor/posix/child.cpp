@@ -22,7 +22,7 @@ pid_t fork_into(std::optional<int> cgroup) {
   }
   clone_args clone_options{
       .flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = static_cast<uint64_t>(*cgroup)};
-  return static_cast<pid_t>(::syscall(SYS_clone3, &clone_options, sizeof clone_options));
+  return static_cast<pid_t>(::syscall(__NR_clone3, &clone_options, sizeof clone_options));
 }
 
 }  // namespace

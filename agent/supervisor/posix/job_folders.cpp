@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -43,7 +44,9 @@ bool rename_to_new(const os::Path& from, const os::Path& to) {
 bool is_empty(const os::Fd& folder) {
   constexpr ssize_t kDotEntryBytes = 24;
   std::array<dirent64, 3> entries{};
-  const auto read = [&] { return ::getdents64(folder.get(), entries.data(), sizeof entries); };
+  const auto read = [&] {
+    return ::syscall(SYS_getdents64, folder.get(), entries.data(), sizeof entries);
+  };
   const bool begins_with_dots_alone = read() == 2 * kDotEntryBytes;
   return begins_with_dots_alone && read() == 0;
 }

@@ -1,7 +1,9 @@
 #include "agent/supervisor/posix/vfork.hpp"
 
+#include <linux/futex.h>
 #include <linux/sched.h>
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -10,6 +12,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cerrno>
 #include <chrono>
 #include <csignal>
 #include <cstdint>
@@ -21,14 +24,18 @@
 namespace drover {
 namespace {
 
-#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr bool kHasVfork = false;
+#else
 constexpr bool kHasVfork = true;
+#endif
 
+#ifdef __x86_64__
 /// Calls clone3, and has the child call `entry` on its new stack. The C library has no such call,
 /// and its clone() cannot start a process in a cgroup.
-bool clone_and_call(clone_args& options, void (*entry)()) {
-  int64_t result = SYS_clone3;  // NOLINT(misc-const-correctness): the system call sets it.
-  asm volatile(                 // NOLINT(hicpp-no-assembler)
+bool clone_into_cgroup(clone_args& options, int (*entry)(void*)) {
+  int64_t result = __NR_clone3;  // NOLINT(misc-const-correctness): the system call sets it.
+  asm volatile(                  // NOLINT(hicpp-no-assembler)
       "syscall\n"
       "test %%rax, %%rax\n"
       "jnz 1f\n"
@@ -41,8 +48,7 @@ bool clone_and_call(clone_args& options, void (*entry)()) {
   return result > 0;
 }
 #else
-constexpr bool kHasVfork = false;
-bool clone_and_call(clone_args& /*options*/, void (* /*entry*/)()) { return false; }
+bool clone_into_cgroup(clone_args& /*options*/, int (* /*entry*/)(void*)) { return false; }
 #endif
 
 /// The longest that the supervisor waits for each step of a child.
@@ -70,7 +76,7 @@ class VforkThread {
   }
 
   std::optional<pid_t> start(VforkTask& task, std::optional<int> cgroup) {
-    is_busy_ = is_busy_ && ::sem_trywait(&finished_) != 0;
+    is_busy_ = is_busy_ && is_finished_.exchange(0) == 0;
     if (!is_running_ || is_busy_) {
       return std::nullopt;
     }
@@ -105,7 +111,6 @@ class VforkThread {
       : stack_(::mmap(nullptr, kStackBytes, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0)) {
     ::sem_init(&ordered_, 0, 0);
-    ::sem_init(&finished_, 0, 0);
     // A huge page in either stack would add 2 MiB to each supervisor.
     ::madvise(stack_, kStackBytes, MADV_NOHUGEPAGE);
     pthread_attr_t small{};
@@ -120,31 +125,50 @@ class VforkThread {
   static void* serve(void* self) {
     auto& thread = *static_cast<VforkThread*>(self);
     while (TEMP_FAILURE_RETRY(::sem_wait(&thread.ordered_)) == 0) {
-      clone_args options{.flags = CLONE_VM | CLONE_VFORK | CLONE_PARENT_SETTID |
-                                  (thread.cgroup_ ? CLONE_INTO_CGROUP : 0),
-                         .parent_tid = reinterpret_cast<uintptr_t>(&thread.child_),
-                         .exit_signal = SIGCHLD,
-                         .stack = reinterpret_cast<uintptr_t>(thread.stack_),
-                         .stack_size = kStackBytes,
-                         .cgroup = static_cast<uint64_t>(thread.cgroup_.value_or(0))};
-      if (!clone_and_call(options, [] { instance().task_->run_in_shared_memory(); })) {
+      if (!thread.clone_child()) {
         thread.child_ = -1;
       }
-      ::sem_post(&thread.finished_);
+      thread.is_finished_ = 1;
+      ::syscall(SYS_futex, &thread.is_finished_, FUTEX_WAKE_PRIVATE, 1);
     }
     return nullptr;
   }
 
+  bool clone_child() {
+    constexpr int kFlags = CLONE_VM | CLONE_VFORK | CLONE_PARENT_SETTID;
+    const auto entry = [](void* /*unused*/) {
+      instance().task_->run_in_shared_memory();
+      return 0;
+    };
+    if (!cgroup_) {
+      return ::clone(entry, static_cast<char*>(stack_) + kStackBytes, kFlags | SIGCHLD, nullptr,
+                     &child_) > 0;
+    }
+    clone_args options{.flags = kFlags | CLONE_INTO_CGROUP,
+                       .parent_tid = reinterpret_cast<uintptr_t>(&child_),
+                       .exit_signal = SIGCHLD,
+                       .stack = reinterpret_cast<uintptr_t>(stack_),
+                       .stack_size = kStackBytes,
+                       .cgroup = static_cast<uint64_t>(*cgroup_)};
+    return clone_into_cgroup(options, entry);
+  }
+
+  /// This uses a futex, because before glibc 2.30 a semaphore can only wait by the wall clock.
   bool await_finish() {
-    const auto end = (std::chrono::steady_clock::now() + kVforkPatience).time_since_epoch();
-    const auto seconds = std::chrono::floor<std::chrono::seconds>(end);
-    const timespec deadline{seconds.count(), std::chrono::nanoseconds(end - seconds).count()};
-    return TEMP_FAILURE_RETRY(::sem_clockwait(&finished_, CLOCK_MONOTONIC, &deadline)) == 0;
+    const timespec patience{0, std::chrono::nanoseconds(kVforkPatience).count()};
+    while (is_finished_.exchange(0) == 0) {
+      if (::syscall(SYS_futex, &is_finished_, FUTEX_WAIT_PRIVATE, 0, &patience) != 0 &&
+          errno == ETIMEDOUT) {
+        return false;
+      }
+    }
+    return true;
   }
 
   void* stack_;
   sem_t ordered_{};
-  sem_t finished_{};  ///< It is posted when the child has called exec, or has exited.
+  std::atomic<uint32_t> is_finished_ =
+      0;  ///< It is set when the child has called exec, or has exited.
   bool is_running_ = false;
   bool is_busy_ = false;
   VforkTask* task_ = nullptr;
