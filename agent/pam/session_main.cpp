@@ -29,8 +29,7 @@ Result<SlotRecord> find_job(const os::Path& folder, const std::string& user) {
     }
     has_job_without_cgroup = has_job_without_cgroup || !record->cgroup;
     // A frozen job would freeze the session. The cgroup is gone once the job has ended.
-    if (record->cgroup &&
-        os::read_file(os::Path(*record->cgroup) / "cgroup.freeze", {8}) == "0\n" &&
+    if (record->cgroup && Cgroup::at(*record->cgroup)->is_thawed() &&
         (!latest || latest->attempt < record->attempt)) {
       latest = std::move(record);
     }
@@ -50,7 +49,7 @@ Result<> run_session(const std::vector<std::string>& words) {
     return {};
   }
   const pid_t session = parse_integer<pid_t>(words.at(2)).value_or(-1);
-  DROVER_CHECK(Cgroup::admit(job.cgroup.value(), session));
+  DROVER_CHECK(Cgroup::at(job.cgroup.value())->admit(session));
   if (!job.devices.cpus.empty()) {
     bind_to(session, job.devices.cpus);
   }

@@ -81,7 +81,7 @@ Result<> measure_slot_per_core(const ScratchFolder& scratch, Report& report) {
 /// Measures with each job in a cgroup, as on a shared cluster's nodes. It is skipped without root
 /// and cgroup v2.
 Result<> measure_in_cgroups(const ScratchFolder& scratch, Report& report) {
-  const auto home = CgroupHome::prepare("auto", fmt::format("bench-{}", ::getpid()));
+  const auto home = CgroupHome::prepare_v2(fmt::format("bench-{}", ::getpid()));
   if (!home) {
     return {};
   }
@@ -89,7 +89,7 @@ Result<> measure_in_cgroups(const ScratchFolder& scratch, Report& report) {
   Result<> measured =
       measure_array(scratch, {fmt::format("cgroup = {}\n", toml_text(home->path.native()))},
                     Figure::cgroup_run_rate, report);
-  Cgroup::clear(home->path);
+  Cgroup::at(home->path)->clear();
   return measured;
 }
 

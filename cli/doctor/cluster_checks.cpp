@@ -65,7 +65,7 @@ void check_nodes(const ClusterView& cluster, Findings& findings) {
             return only_if(node.is_powered_down() && node.power.failures > 0, node.power.failure);
           });
   warn_of("jobs can open each other's GPUs",
-          "Run the agent as root with cgroup v2, or list gpu_devices in host.toml",
+          "Run the agent as root with cgroups, or list gpu_devices in host.toml",
           [&](const NodeRecord& node) {
             return only_if(node.state != NodeState::down && node.facts.enforcement.has_cgroups &&
                                node.capacity.others.of(kGpus) > 0 &&
@@ -87,8 +87,8 @@ void check_cgroups(const ClusterView& cluster, Findings& findings) {
   nodes.empty()
       ? findings.ok("cgroups", "the kernel enforces memory limits on every connected node")
       : findings.warning("cgroups", "memory is only sampled on " + nodes,
-                         "Run the agent as root, on Linux 5.14 or later, with cgroup v2 and its "
-                         "memory controller");
+                         "Run the agent as root, with the memory controller of cgroup v1, or of v2 "
+                         "on Linux 5.14 or later");
 }
 
 void check_clocks(const ClusterView& cluster, Time asked, Time answered, Findings& findings) {

@@ -47,7 +47,7 @@ void clear_cgroups(const os::Path& cgroup) {
       clear_cgroups(entry);
     }
   }
-  Cgroup::clear(cgroup);
+  Cgroup::at(cgroup)->clear();
 }
 
 }  // namespace
@@ -64,7 +64,7 @@ Site::Site(size_t nodes, const std::string& configuration, const std::string& se
            const os::Path& programs)
     : programs_(programs.empty() ? os::sibling_program("") : programs) {
   ok("chmod 755 .. ../bin && chmod 777 . && mkdir ../programs");
-  cgroup_ = CgroupHome::prepare("auto", root().filename()).value_or(CgroupHome{}).path;
+  cgroup_ = CgroupHome::prepare_v2(root().filename()).value_or(CgroupHome{}).path;
   switch_ = start_dying_with_parent(
       fmt::format("exec setpriv --pdeathsig KILL unshare --net sh -c 'ip link add name switch up "
                   "type bridge; touch {}/switch; exec sleep infinity'",

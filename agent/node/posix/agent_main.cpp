@@ -15,7 +15,6 @@
 #include "agent/node/posix/supervisors.hpp"
 #include "agent/slot/disk_space.hpp"
 #include "agent/slot/posix/cgroup.hpp"
-#include "agent/slot/posix/device_filter.hpp"
 #include "agent/slot/posix/resource_limits.hpp"
 #include "agent/slot/posix/site_script.hpp"
 #include "core/base/text.hpp"
@@ -116,10 +115,10 @@ Result<> prepare_fences(NodeInventory& node, const HostSettings& host,
       std::ranges::any_of(node.gpus, [](const Gpu& gpu) { return gpu.devices.empty(); })) {
     return {};
   }
-  Cgroup::clear(cgroups->path / "trial");
+  Cgroup::at(cgroups->path / "trial")->clear();
   const Result<> tried =
-      Cgroup::create(cgroups->path / "trial", {}, {}).and_then([](const Cgroup& trial) {
-        return deny_devices(trial.descriptor(), {});
+      Cgroup::create(cgroups->path / "trial", {}, {}).and_then([](const Cgroup::Owned& trial) {
+        return trial->deny({});
       });
   if (!tried) {
     spdlog::warn("{}; jobs can open each other's GPUs", tried.error().message);

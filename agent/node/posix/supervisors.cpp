@@ -169,7 +169,7 @@ void Supervisors::on_supervisor_gone(SlotNumber number, bool just_now) {
                           just_now ? record.session : std::nullopt);
   }
   if (record.cgroup) {
-    Cgroup::clear(*record.cgroup);
+    Cgroup::at(*record.cgroup)->clear();
   }
   AttemptResult result = lost_result(record, clean_up_scratch(record));
   if (!has_rebooted && !record.may_have_started) {

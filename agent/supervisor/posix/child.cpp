@@ -36,14 +36,14 @@ Result<Child> Child::start(const Program& program) {
   const os::Fd report(ends[1]);
   auto setup = std::make_unique<ChildSetup>(program, report.get());
   if (program.may_share_memory && setup->suits_shared_memory()) {
-    if (const std::optional<pid_t> child = try_vfork(*setup, program.cgroup)) {
+    if (const std::optional<pid_t> child = try_vfork(*setup, program.cgroup.folder)) {
       return Child(program, *child, std::move(failure_pipe), std::move(setup));
     }
     // That child may have reported a failure, which the next one need not meet.
     SetupFailure earlier{};
     std::ignore = ::read(failure_pipe.get(), &earlier, sizeof earlier);
   }
-  const pid_t child = fork_into(program.cgroup);
+  const pid_t child = fork_into(program.cgroup.folder);
   if (child == 0) {
     setup->run_after_fork();
   }

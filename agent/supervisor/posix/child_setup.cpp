@@ -175,6 +175,9 @@ void ChildSetup::require(Step step, bool worked) const {
 void ChildSetup::enter(bool (*become)(const os::Identity&)) const {
   const Program& program = *program_;
   ::setsid();
+  for (const int task_list : program.cgroup.task_lists) {
+    require(Step::setup, ::write(task_list, "0", 1) == 1);
+  }
   if (program.is_first_oom_victim) {
     make_first_oom_victim(::getpid());
   }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <tuple>
 
 #include "agent/slot/posix/process_table.hpp"
 #include "agent/supervisor/posix/bash_traps.hpp"
@@ -47,7 +48,9 @@ ProcessTree::Changes Descendants::reap() {
     usage_.peak_memory =
         std::max(usage_.peak_memory, kibibytes(static_cast<uint64_t>(used.ru_maxrss)));
     if (child == child_->pid() && !std::exchange(has_child_ended_, true)) {
-      changes.first_process = exit_status_of(status);
+      const bool is_killed =
+          options_.cgroup != nullptr && options_.cgroup->finish_out_of_memory_kill();
+      changes.first_process = exit_status_of(is_killed ? W_EXITCODE(0, SIGKILL) : status);
       if (options_.steps != nullptr) {
         options_.steps->on_first_process_ended();
       }
@@ -140,6 +143,9 @@ bool Descendants::start_checkpointer() {
 
 ProcessTree::Sample Descendants::sample() {
   const Cgroup* cgroup = options_.cgroup;
+  if (cgroup != nullptr) {
+    std::ignore = cgroup->finish_out_of_memory_kill();
+  }
   const auto is_at_limit = cgroup == nullptr ? std::nullopt : cgroup->has_hit_process_limit();
   // The first process got its out-of-memory score at its start, but may have forked before that. So
   // the first sample sets the score of every process.

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/slot/posix/cgroup.hpp"
 #include "agent/supervisor/posix/stream_files.hpp"
 #include "core/model/job/job_spec.hpp"
 #include "os/accounts.hpp"
@@ -45,7 +46,7 @@ struct Program {
   std::vector<ProcessLimit> host_limits;
   uint64_t open_files = 0;
   std::vector<uint32_t> cpus;
-  std::optional<int> cgroup;
+  CgroupEntry cgroup;
   bool is_first_oom_victim = false;
   /// Lets the child use the supervisor's memory until exec, which is quicker. Nothing that the
   /// program refers to may then change until the child has ended.

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "agent/slot/posix/device_filter.hpp"
 #include "agent/slot/posix/site_script.hpp"
 #include "agent/supervisor/posix/descendants.hpp"
 #include "agent/supervisor/posix/job_setup.hpp"
@@ -66,7 +65,7 @@ class PosixSupervision final : public Supervision {
       program = setup_.restarter(*rules.restart);
     }
     program.cpus = socket_->cpus();
-    DROVER_TRY(const std::optional<Cgroup> cgroup, contain(program));
+    DROVER_TRY(const Cgroup::Owned cgroup, contain(program));
     record().may_have_started = true;
     DROVER_CHECK(write_record(kRecordDescriptor, record()));
     if (is_first_node() && !order().command.prologue.empty()) {
@@ -100,7 +99,7 @@ class PosixSupervision final : public Supervision {
     });
     Descendants tree(
         child,
-        {.cgroup = cgroup ? &*cgroup : nullptr,
+        {.cgroup = cgroup.get(),
          .samples_memory = !enforcement.has_memory_limit,
          .checkpointer = checkpointer ? &*checkpointer : nullptr,
          .cpus = program.cpus,
@@ -129,7 +128,7 @@ class PosixSupervision final : public Supervision {
   HelperResult run_side_program(const SideProgram& side, std::optional<int32_t> result) override {
     Program program = setup_.side_program(side, result);
     program.cpus = socket_->cpus();
-    const Result<std::optional<Cgroup>> cgroup = contain(program);
+    const Result<Cgroup::Owned> cgroup = contain(program);
     if (!cgroup) {
       return {node_fault(cgroup.error().message)};
     }
@@ -192,21 +191,20 @@ class PosixSupervision final : public Supervision {
 
  private:
   /// Makes the attempt's cgroup, if the node has cgroups, and has the program start in it.
-  Result<std::optional<Cgroup>> contain(Program& program) {
+  Result<Cgroup::Owned> contain(Program& program) {
     const Enforcement& enforcement = context().enforcement;
     if (!record().cgroup) {
-      return std::nullopt;
+      return nullptr;
     }
-    DROVER_TRY(Cgroup made,
+    DROVER_TRY(Cgroup::Owned made,
                Cgroup::create(*record().cgroup,
                               enforcement.has_memory_limit ? order().memory_limit() : Bytes{},
                               enforcement.has_cpuset ? program.cpus : std::vector<uint32_t>{}));
-    made.limit_processes(process_limit(socket_->assignment()));
+    made->limit_processes(process_limit(socket_->assignment()));
     if (enforcement.fences_gpus) {
-      DROVER_CHECK(
-          deny_devices(made.descriptor(), foreign_devices(context().gpus, record().devices.gpus)));
+      DROVER_CHECK(made->deny(foreign_devices(context().gpus, record().devices.gpus)));
     }
-    program.cgroup = made.descriptor();
+    program.cgroup = made->entry();
     return made;
   }
 
@@ -235,7 +233,7 @@ class PosixSupervision final : public Supervision {
 
   /// Runs the job's own prologue or epilogue within the job's limits.
   HelperResult run_own_script(const std::string& pattern, const Outcome* outcome,
-                              std::optional<int> cgroup) {
+                              const CgroupEntry& cgroup) {
     Program script = setup_.own_script(pattern, outcome, record().session.value_or(0));
     script.cpus = socket_->cpus();
     script.cgroup = cgroup;
@@ -269,7 +267,7 @@ class PosixSupervision final : public Supervision {
                       : std::nullopt;
   }
 
-  void run_own_epilogue(const Outcome& outcome, std::optional<int> cgroup) {
+  void run_own_epilogue(const Outcome& outcome, const CgroupEntry& cgroup) {
     setup_.keep_streams();
     const HelperResult helper = run_own_script(order().command.epilogue, &outcome, cgroup);
     if (!helper.outcome.is_success()) {
