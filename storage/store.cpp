@@ -107,6 +107,8 @@ class SyncTrackingDb final : public rocksdb::StackableDB {
 
 rocksdb::Options options_for(rocksdb::Env* env) {
   rocksdb::BlockBasedTableOptions tables;
+  // Builds with different releases of RocksDB must be able to open each other's stores.
+  tables.format_version = 5;
   tables.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
   tables.block_cache = rocksdb::NewLRUCache(mebibytes(64).count);
   // These settings favour reads of a single record, which most reads are.
