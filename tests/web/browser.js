@@ -6,6 +6,8 @@ const axe = require("axe-core");
 const { chromium } = require("playwright-core");
 
 const sh = (command) => execSync(command, { encoding: "utf8", timeout: 60_000, stdio: ["ignore", "pipe", "pipe"] }).trim();
+/** Each of the script's arguments runs a command as one person. */
+const people = () => process.argv.slice(2).map((runner) => (command) => sh(`${runner} '${command.replaceAll("'", "'\\''")}'`));
 const button = (page, name) => page.getByRole("button", { name, exact: true });
 const announced = (page, text) => page.getByRole("status").getByText(text).waitFor();
 /** Waits until the page has fetched this twice, and so has been updated. */
@@ -61,4 +63,4 @@ async function runSteps(home, steps) {
   }
 }
 
-module.exports = { announced, button, checkLooks, runSteps, sh, updated };
+module.exports = { announced, button, checkLooks, people, runSteps, sh, updated };

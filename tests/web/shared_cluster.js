@@ -2,9 +2,9 @@
 // web_test.cpp makes the cluster. Each argument runs a command as one of them.
 
 const assert = require("node:assert/strict");
-const { announced, button, checkLooks, runSteps, sh } = require("./browser");
+const { announced, button, checkLooks, people, runSteps } = require("./browser");
 
-const [ann, bob, olga] = process.argv.slice(2).map((runner) => (command) => sh(`${runner} '${command.replaceAll("'", "'\\''")}'`));
+const [ann, bob, olga] = people();
 
 const steps = {
   async "a user runs a parallel job with GPUs, and reads its output on the node and then at home"(context) {

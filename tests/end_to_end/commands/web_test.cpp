@@ -2,10 +2,13 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "core/base/text.hpp"
 #include "os/host.hpp"
-#include "tests/support/site.hpp"
+#include "tests/support/replicated_site.hpp"
 
 namespace drover::test {
 namespace {
@@ -27,6 +30,22 @@ struct Dashboard : Cluster {
   std::string url = parse_object(ok("drover web --json")).at("url");
   std::string token = ok("drover web token test");
 };
+
+/// Runs a script of tests/web in a host's network. Its arguments run commands as those people.
+void run_in_browser(const Site& site, const std::string& script,
+                    const std::vector<std::pair<std::string, std::string>>& people,
+                    const std::string& host = "login") {
+  std::string runners;
+  for (const auto& [where, user] : people) {
+    runners += " " + shell_word(site.at(where, user, R"(eval "$0")"));
+  }
+  const auto own = [](const char* name) { return shell_word(os::variable(name).value_or("")); };
+  const os::Fd network = site.network_of(host);
+  site.ok(
+      fmt::format("PATH={} NODE_PATH={} DROVER_PICTURES={} nsenter --net=/proc/{}/fd/{} node {}{}",
+                  own("PATH"), own("NODE_PATH"), own("DROVER_PICTURES"), ::getpid(), network.get(),
+                  shell_word(DROVER_TEST_SOURCES "/web/" + script), runners));
+}
 
 }  // namespace
 
@@ -245,16 +264,13 @@ TEST_CASE("each kind of person uses the dashboard of a shared cluster", "[.brows
   site.ok(site.at("head", "drover",
                   "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj "
                   "/CN=head -out /tmp/web.crt -keyout /tmp/web.key && drover reload && drover up"));
-  const auto as = [&](const char* host, const char* user) {
-    return shell_word(site.at(host, user, R"(eval "$0")"));
-  };
-  const auto own = [](const char* name) { return shell_word(os::variable(name).value_or("")); };
-  const os::Fd network = site.network_of("login");
-  site.ok(fmt::format(
-      "PATH={} NODE_PATH={} DROVER_PICTURES={} nsenter --net=/proc/{}/fd/{} node {} {} {} {}",
-      own("PATH"), own("NODE_PATH"), own("DROVER_PICTURES"), ::getpid(), network.get(),
-      shell_word(DROVER_TEST_SOURCES "/web/shared_cluster.js"), as("login", "ann"),
-      as("login", "bob"), as("head", "olga")));
+  run_in_browser(site, "shared_cluster.js", {{"login", "ann"}, {"login", "bob"}, {"head", "olga"}});
+}
+
+TEST_CASE("the dashboard shows the servers, and follows a change of leader", "[.browser]") {
+  NEEDS_ETCD();
+  const ReplicatedSite site(1, "web = '127.0.0.1:15710'\n");
+  run_in_browser(site, "standbys.js", {{"head", "ann"}, {"head", "drover"}}, "head");
 }
 
 }  // namespace drover::test
