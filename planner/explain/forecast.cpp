@@ -134,10 +134,10 @@ Forecast::Start Forecast::extrapolate(const std::optional<Progress>& earlier) {
     return {.why_unknown = kTooFarAhead};
   }
   uint64_t gained = earlier->starts_left - std::min(earlier->starts_left, later->starts_left);
-  // Fairshare moves a job up and down the queue. One that is far back still gains on average as
-  // many places as jobs start.
+  // Fairshare moves a job up and down the queue, but one that is far back gains on average as many
+  // places as jobs start.
   if (const size_t made = later->starts_made - earlier->starts_made;
-      gained == 0 && later->starts_left > made) {
+      (gained == 0 || gained > made) && later->starts_left > made) {
     gained = made;
   }
   if (gained > 0) {

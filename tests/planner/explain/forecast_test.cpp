@@ -53,6 +53,23 @@ TEST_CASE("a sample of a long queue gives a job's place and start to within a tw
   CHECK(start.is_estimate == (watched > limits::kJobsReadInFull / 2));
 }
 
+TEST_CASE("a far-off start is estimated although fairshare moves the job up and down") {
+  PlannerFixture fixture({kNodeCores});
+  Forecast forecast(std::move(fixture.planner), fixture.now);
+  const uint64_t users = GENERATE(3U, 7U, 12U);
+  for (uint64_t number = 1; number <= 1000; ++number) {
+    Demand asked = demand(number, 1, 2h, 1, fmt::format("user{}", number % users));
+    asked.since = fixture.now;
+    forecast.add_queued(asked, {}, number == 1000 ? 1 : 500);
+  }
+  forecast.begin(JobNumber{1000}, 0);
+  const double hours =
+      std::chrono::duration<double, std::ratio<3600>>(forecast.run().time.value() - fixture.now)
+          .count();
+  // The last job of a user starts near the end of the whole queue, wherever it ranks at present.
+  CHECK(hours == Approx(2.0 * 500'000 / kNodeCores).epsilon(0.25));
+}
+
 TEST_CASE("a sample of a short queue has each job once") {
   PlannerFixture fixture({1});
   for (uint64_t number = 1; number <= 50; ++number) {
