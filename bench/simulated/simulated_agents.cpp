@@ -146,7 +146,8 @@ Result<> serve(std::deque<SimulatedNode>& nodes) {
 std::string node_named(uint32_t number) { return fmt::format("simulated-{}", number + 1); }
 
 Result<> simulate_agents(const AgentGroup& group) {
-  constexpr int kSocketsPerAgent = 3;
+  // A link has three, and those of the link before it are closed in the background.
+  constexpr int kSocketsPerAgent = 6;
   os::raise_open_file_limit();
   const os::Path root = group.folder;
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(root / kClusterFolder));
