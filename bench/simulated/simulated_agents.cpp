@@ -24,13 +24,14 @@ class SimulatedNode final : public Executor {
       : scoreboard_(&scoreboard),
         link_(context, servers, connection_keys, std::move(identity), *this) {}
 
-  std::vector<int> descriptors() {
+  /// Returns nothing unless they have changed. A link makes new sockets to try another server key.
+  std::vector<int> new_descriptors() {
     std::vector<int> all;
     std::ranges::transform(
         link_.poll_items(), std::back_inserter(all), [](const zmq::pollitem_t& item) {
           return zmq::socket_ref(zmq::from_handle, item.socket).get(zmq::sockopt::fd);
         });
-    return all;
+    return std::exchange(descriptors_, all) == all ? std::vector<int>{} : all;
   }
 
   /// Does all that is due, and returns when more will be.
@@ -99,6 +100,7 @@ class SimulatedNode final : public Executor {
 
   const Scoreboard* scoreboard_;
   AgentLink link_;
+  std::vector<int> descriptors_;
   std::optional<Duration> lease_;
   std::set<std::pair<Uptime, AttemptId>> ends_;
   std::set<AttemptId> succeeded_;
@@ -114,9 +116,6 @@ Result<> serve(std::deque<SimulatedNode>& nodes) {
     ::epoll_ctl(poller.get(), EPOLL_CTL_ADD, descriptor, &event);
   };
   std::vector<Uptime> due(nodes.size());
-  for (size_t node = 0; node < nodes.size(); ++node) {
-    std::ranges::for_each(nodes[node].descriptors(), [&](int one) { watch(one, node); });
-  }
   watch(STDIN_FILENO, nodes.size());
   std::array<epoll_event, 256> events{};
   for (Uptime wake{};;) {
@@ -135,6 +134,10 @@ Result<> serve(std::deque<SimulatedNode>& nodes) {
     for (size_t node = 0; node < nodes.size(); ++node) {
       if (due[node] <= now) {
         DROVER_TRY(due[node], nodes[node].do_due_work(now));
+        for (const int descriptor : nodes[node].new_descriptors()) {
+          watch(descriptor, node);
+          due[node] = {};  // A socket signals nothing until it has been read once.
+        }
       }
     }
     wake = std::ranges::min(due);
