@@ -4,6 +4,8 @@ project(Drover VERSION 0.2.0 LANGUAGES CXX)
 set(DROVER_SANITIZER "" CACHE STRING "address (with UBSan), thread, or fuzzer (address with libFuzzer)")
 # Most of a file's compile time goes on the headers and templates that its neighbours use too.
 option(DROVER_UNITY "Compile the files of each folder as one unit" ON)
+option(DROVER_SERVER "Build the server's programs too, and not only those of a node" ON)
+option(DROVER_TESTS "Offer the target 'tests'" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -45,14 +47,22 @@ include(cmake/QuickStart.cmake)
 
 enable_testing()
 # A folder can use only those before it.
-foreach(folder core os planner config storage transport actors client runtime agent dialects cli web bench)
+set(folders core os planner config storage transport actors client runtime agent dialects cli web bench)
+if(NOT DROVER_SERVER)
+  list(REMOVE_ITEM folders storage actors runtime web bench)
+endif()
+foreach(folder ${folders})
   add_subdirectory(${folder})
 endforeach()
 check_layout()
-add_subdirectory(tests)
+if(DROVER_TESTS)
+  add_subdirectory(tests)
+endif()
 add_subdirectory(packaging)
 
 # What scripts/run needs before it can start a job.
-add_custom_target(personal-cluster)
-add_dependencies(personal-cluster
-  drover drover-agent drover-courier drover-door drover-pmix drover-rsh drover-stepd drover-scribe drover-server drover-supervisor)
+if(DROVER_SERVER)
+  add_custom_target(personal-cluster)
+  add_dependencies(personal-cluster
+    drover drover-agent drover-courier drover-door drover-pmix drover-rsh drover-stepd drover-scribe drover-server drover-supervisor)
+endif()

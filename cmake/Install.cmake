@@ -12,6 +12,19 @@ function(install_link component target link)
     COMPONENT ${component})
 endfunction()
 
+# install_units(COMPONENT UNIT...) installs them only under the two prefixes in which systemd looks.
+function(install_units component)
+  foreach(unit ${ARGN})
+    install(CODE "
+      if(CMAKE_INSTALL_PREFIX MATCHES \"^/usr(/local)?$\")
+        file(READ ${PROJECT_SOURCE_DIR}/packaging/systemd/${unit} text)
+        string(REGEX REPLACE \"/usr/(lib|share/doc)/drover\" \"\${CMAKE_INSTALL_PREFIX}/\\\\1/drover\" text \"\${text}\")
+        file(WRITE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib/systemd/system/${unit}\" \"\${text}\")
+      endif()"
+      COMPONENT ${component})
+  endforeach()
+endfunction()
+
 # add_dialect(NAME FOLDER COMMAND...) makes one program, and a link to it for each of its commands.
 function(add_dialect name folder)
   add_program(drover-${name} ${folder} drover_quick_client drover_dialects)

@@ -6,8 +6,11 @@ add_library(drover_quick_client INTERFACE)
 target_link_libraries(drover_quick_client INTERFACE drover_quick_start)
 if(NOT DROVER_SANITIZER)
   foreach(library zmq pgm norm protokit bsd md sodium pugixml)
-    find_library(STATIC_${library} lib${library}.a REQUIRED)
-    target_link_libraries(drover_quick_client INTERFACE ${STATIC_${library}})
+    find_library(STATIC_${library} lib${library}.a)
+    # Debian's ZeroMQ needs those in between, and the tarball's does not.
+    if(STATIC_${library} OR library MATCHES "zmq|sodium|pugixml")
+      target_link_libraries(drover_quick_client INTERFACE ${STATIC_${library}})
+    endif()
   endforeach()
 
   # Kerberos has no static library. ZeroMQ calls it only for a mechanism that Drover never selects.
@@ -22,8 +25,11 @@ if(NOT DROVER_SANITIZER)
   target_sources(drover_quick_client INTERFACE $<TARGET_OBJECTS:drover_no_pgm>)
   target_link_options(drover_quick_client INTERFACE -Wl,--wrap=pgm_init,--wrap=pgm_shutdown)
 
-  add_library(drover_static_fmt OBJECT ${PROJECT_SOURCE_DIR}/cmake/static_fmt.cpp)
-  target_sources(drover_quick_start INTERFACE $<TARGET_OBJECTS:drover_static_fmt>)
+  get_target_property(fmt_type fmt::fmt TYPE)
+  if(fmt_type STREQUAL SHARED_LIBRARY)
+    add_library(drover_static_fmt OBJECT ${PROJECT_SOURCE_DIR}/cmake/static_fmt.cpp)
+    target_sources(drover_quick_start INTERFACE $<TARGET_OBJECTS:drover_static_fmt>)
+  endif()
 
   # Bound at the start, or each child of a supervisor would look its system calls up again.
   target_link_options(drover_quick_start INTERFACE -static-libstdc++ -static-libgcc -Wl,-z,now)

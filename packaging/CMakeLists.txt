@@ -1,32 +1,38 @@
-# What is installed, and the Debian package that each part goes into.
+# What is installed, and the package that each part goes into.
 install(TARGETS drover drover-courier drover-doctor drover-door drover-rsh drover-stepd drover-sim
         DESTINATION ${DROVER_PROGRAMS} COMPONENT client)
-install(TARGETS drover-bench drover-gate drover-import drover-pilot drover-pool drover-scribe drover-server drover-slow-disk drover-store drover-web
-        DESTINATION ${DROVER_PROGRAMS} COMPONENT server)
 install(TARGETS drover-agent drover-pmix drover-session drover-supervisor DESTINATION ${DROVER_PROGRAMS} COMPONENT agent)
-install(TARGETS pam_drover DESTINATION lib/${CMAKE_LIBRARY_ARCHITECTURE}/security COMPONENT agent)
+set(DROVER_PAM_FOLDER lib/${CMAKE_LIBRARY_ARCHITECTURE}/security CACHE STRING "Where PAM looks, under the prefix")
+install(TARGETS pam_drover DESTINATION ${DROVER_PAM_FOLDER} COMPONENT agent)
 install_link(client drover bin/drover)
-install_link(server drover-bench bin/drover-bench)
-install(DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/dashboard DESTINATION ${DROVER_PROGRAMS} COMPONENT server)
+install(PROGRAMS systemd/run-daemon DESTINATION lib/drover COMPONENT client)
+install_units(client drover.target drover-door.service)
+install_units(agent drover-agent.service)
 
-install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/write-manuals
-              ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/drover \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/share/man/man1\")"
-        COMPONENT client)
+if(DROVER_SERVER)
+  install(TARGETS drover-bench drover-gate drover-import drover-pilot drover-pool drover-scribe drover-server drover-slow-disk drover-store drover-web
+          DESTINATION ${DROVER_PROGRAMS} COMPONENT server)
+  install_link(server drover-bench bin/drover-bench)
+  install(DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/dashboard DESTINATION ${DROVER_PROGRAMS} COMPONENT server)
+  install(PROGRAMS systemd/run-backup DESTINATION lib/drover COMPONENT server)
+  install(PROGRAMS drover-etcd-setup DESTINATION sbin COMPONENT server)
+  install_units(server drover-backup.service drover-backup.timer drover-etcd.service drover-gate.service
+                drover-server.service drover-web.service)
+endif()
+
+if(NOT CMAKE_CROSSCOMPILING)
+  install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/write-manuals
+                ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/drover \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/share/man/man1\")"
+          COMPONENT client)
+endif()
 install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME drover COMPONENT client)
-install(FILES completion.zsh DESTINATION share/zsh/vendor-completions RENAME _drover COMPONENT client)
+set(zsh_folder vendor-completions) # That is Debian's own.
+if(DROVER_BUNDLED_LIBRARIES)
+  set(zsh_folder site-functions)
+endif()
+install(FILES completion.zsh DESTINATION share/zsh/${zsh_folder} RENAME _drover COMPONENT client)
 install(DIRECTORY ../docs ../examples DESTINATION share/doc/drover USE_SOURCE_PERMISSIONS COMPONENT client)
 install(FILES ../README.md ../CHANGELOG.md ../CONTRIBUTING.md ../LICENSE DESTINATION share/doc/drover COMPONENT client)
-
-# The units name /usr, so only the packages have them.
-set(units lib/systemd/system)
-install(PROGRAMS systemd/run-daemon DESTINATION lib/drover COMPONENT client EXCLUDE_FROM_ALL)
-install(FILES systemd/drover.target systemd/drover-door.service DESTINATION ${units} COMPONENT client EXCLUDE_FROM_ALL)
-install(FILES systemd/drover-gate.service systemd/drover-server.service systemd/drover-web.service DESTINATION ${units} COMPONENT server EXCLUDE_FROM_ALL)
-install(FILES systemd/drover-backup.service systemd/drover-backup.timer systemd/drover-etcd.service
-        DESTINATION ${units} COMPONENT server EXCLUDE_FROM_ALL)
-install(PROGRAMS systemd/run-backup DESTINATION lib/drover COMPONENT server EXCLUDE_FROM_ALL)
-install(PROGRAMS drover-etcd-setup DESTINATION sbin COMPONENT server EXCLUDE_FROM_ALL)
-install(FILES systemd/drover-agent.service DESTINATION ${units} COMPONENT agent EXCLUDE_FROM_ALL)
 
 # Only Debian's Python looks in this folder. Others install the package with pip.
 set(modules lib/python3/dist-packages)

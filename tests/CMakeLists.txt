@@ -1,3 +1,4 @@
+find_package(Catch2 REQUIRED)
 include(Catch)
 add_custom_target(tests)
 add_subdirectory(simulation)
