@@ -41,6 +41,13 @@ configure_file(debian/python/METADATA METADATA @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/METADATA DESTINATION ${modules}/drover-${PROJECT_VERSION}.dist-info
         COMPONENT python EXCLUDE_FROM_ALL)
 
+if(NOT DROVER_BUNDLED_LIBRARIES)
+  foreach(package drover-agent drover-client drover-compat drover-server python3-drover)
+    string(REGEX REPLACE "^drover-|3-drover$" "" component ${package})
+    install(FILES debian/copyright DESTINATION share/doc/${package} COMPONENT ${component} EXCLUDE_FROM_ALL)
+  endforeach()
+endif()
+
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME drover)
 set(CPACK_PACKAGE_CONTACT "The Drover project")
@@ -70,13 +77,13 @@ endfunction()
 
 set(client "drover-client (= ${PROJECT_VERSION})")
 describe_package(client "The drover command, and the door by which a host reaches its cluster."
-                 "init-system-helpers, procps, tzdata" drover-door.service)
+                 "init-system-helpers (>= 1.18), procps, tzdata" drover-door.service)
 describe_package(server "The server, the dashboard, backups and the benchmarks."
                  "${client}, passwd" drover-gate.service drover-server.service drover-web.service)
 set(CPACK_DEBIAN_SERVER_PACKAGE_SUGGESTS "curl, etcd-server, openssh-client, openssl")
 describe_package(agent "What a compute node needs to run jobs." ${client} drover-agent.service)
-describe_package(compat "The commands of Torque, Maui, Slurm and LSF, in folders under /usr/lib/drover." ${client})
-describe_package(python "The Python package drover: a client, and an executor that runs functions as jobs."
+describe_package(compat "The commands of Torque, Maui, Slurm and LSF, under /usr/lib/drover." ${client})
+describe_package(python "A client, and an executor that runs Python functions as jobs."
                  "${client}, python3 (>= 3.9), python3-cloudpickle (>= 2.0)")
 set(CPACK_DEBIAN_PYTHON_PACKAGE_NAME python3-drover)
 set(CPACK_DEBIAN_PYTHON_PACKAGE_ARCHITECTURE all)

@@ -7,7 +7,6 @@
 %global __requires_exclude_from ^/usr/share/doc/.*$
 %global __os_install_post %{nil}
 %global _build_id_links none
-%global _build_name_fmt %%{NAME}-%%{VERSION}-%%{RELEASE}.%%{ARCH}.rpm
 %global _binary_payload w6.gzdio
 %global _buildhost localhost
 %global _docdir /usr/share/doc
@@ -28,6 +27,7 @@ Version: %{drover_version}
 Release: 1
 Summary: High-throughput batch scheduler
 License: Apache-2.0
+Packager: The Drover project
 Group: System Environment/Daemons
 
 %description
@@ -41,7 +41,7 @@ Drover is a high-throughput batch scheduler. Every host needs this package.
 
 %package server
 Summary: Drover's server, dashboard, backups and benchmarks
-Requires: drover-client = %{version}-%{release}
+Requires: drover-client = %{version}
 Requires(pre): shadow-utils
 %description server
 Drover is a high-throughput batch scheduler. This package is for the hosts
@@ -49,14 +49,14 @@ of its servers.
 
 %package agent
 Summary: What a compute node needs to run Drover's jobs
-Requires: drover-client = %{version}-%{release}
+Requires: drover-client = %{version}
 %description agent
 Drover is a high-throughput batch scheduler. This package has the agent, and
 the PAM module that lets users log in to the nodes of their jobs.
 
 %package compat
 Summary: Drover's versions of the commands of Torque, Maui, Slurm and LSF
-Requires: drover-client = %{version}-%{release}
+Requires: drover-client = %{version}
 %description compat
 Drover is a high-throughput batch scheduler. These commands are in folders
 under /usr/lib/drover, so they hide no other scheduler's.
@@ -64,10 +64,11 @@ under /usr/lib/drover, so they hide no other scheduler's.
 %package -n python3-drover
 Summary: A client of Drover, and an executor that runs functions as jobs
 BuildArch: noarch
-Requires: drover-client = %{version}-%{release}, python(abi) = 3.9
+Requires: drover-client = %{version}, python(abi) = 3.9
 Recommends: python3-cloudpickle >= 2.0
 %description -n python3-drover
-Drover is a high-throughput batch scheduler. This is its package for Python 3.9.
+Drover is a high-throughput batch scheduler. This is its package for
+Python 3.9.
 
 %install
 for component in client server agent compat; do
