@@ -145,7 +145,9 @@ assert call("showJob", id=f"{array}[2]")["memory"] == 64 << 20
 assert call("awaitJobs", ids=f"{array} {last}", timeout=0) == {"ended": 0, "live": 2}
 assert call("holdJobs", campaign="june")["changed"] == 2
 assert call("releaseJobs", ids=last)["changed"] == 1
-assert call("cancelJobs", campaign="june")["changed"] == 2
+# The last job may be skipped, for want of the array, before its own cancellation arrives.
+assert call("cancelJobs", campaign="june")["changed"] in (1, 2)
+assert call("awaitJobs", ids=f"{array} {last}", timeout=0) == {"ended": 2, "live": 0}
 assert send("cancelJobs", None, token, {}).status == 400
 assert call("retryJob", id=array, state="cancelled")["retried"] == 1
 again = call("resubmitJob", {"name": "again"}, id=f"{array}[1]")["ids"][0]
