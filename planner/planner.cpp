@@ -410,7 +410,7 @@ QueueSample Planner::list_blocked() {
   // A promise counts towards limits, but it blocks no job that could start in its place.
   const auto count_promises = [&](int64_t times) {
     for (const Promise& promise : state_->promises) {
-      Association& association = *promise.holder.association;
+      const Association& association = *promise.holder.association;
       Associations::count(association, association.load_for(promise.holder.needs), times);
     }
   };

@@ -61,6 +61,17 @@ void print_use(size_t jobs, const ClusterView& cluster) {
                      share(nodes_used, nodes)));
 }
 
+/// The places in line of the jobs that no limit blocks.
+std::unordered_map<JobNumber, int64_t> places_in(const Ranking& ranking) {
+  std::unordered_map<JobNumber, int64_t> places;
+  for (const RankedJob& one : ranking.jobs) {
+    if (!one.is_at_limit) {
+      places.emplace(one.job, std::ssize(places));
+    }
+  }
+  return places;
+}
+
 /// Visits the queued jobs and members that a limit blocks, without reading the rest of the queue.
 Result<> for_each_at_limit(Client& client, const std::optional<std::string>& user,
                            const JobVisitor& visit) {
@@ -87,13 +98,8 @@ Result<int> showq(const Arguments& arguments) {
   };
   DROVER_TRY(Client client, connect());
   DROVER_TRY(const ClusterView cluster, client.call<ClusterView>(DescribeCluster{}));
-  DROVER_TRY(const Ranking ranking, wants('i') ? client.call<Ranking>(ListRanking{}) : Ranking{});
-  std::unordered_map<JobNumber, int64_t> places;
-  for (const RankedJob& one : ranking.jobs) {
-    if (!one.is_at_limit) {
-      places.emplace(one.job, std::ssize(places));
-    }
-  }
+  DROVER_TRY(const auto places,
+             (wants('i') ? client.call<Ranking>(ListRanking{}) : Ranking{}).map(places_in));
 
   const Time now = os::now();
   Section active("ACTIVE JOBS--------------------", "REMAINING", "STARTTIME");
