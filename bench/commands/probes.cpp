@@ -203,6 +203,7 @@ constexpr auto kProbes = std::to_array<Probe>({
     {"POST /api/v1/reload"},
     {"GET /api/v1/selection/summary?campaign=survey"},
     {"GET /api/v1/jobs?all=true&campaign=survey&limit=2000"},
+    {.call = "POST /api/v1/selection/cancel?campaign=survey", .runs_once = true},
 
     // These let other jobs start, or empty the queue.
     {"drover requeue $VICTIM"},

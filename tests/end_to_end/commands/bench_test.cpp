@@ -53,7 +53,9 @@ TEST_CASE("the benchmark of commands runs them all, and lists the worst ratio fi
     INFO(call.at("call"));
     calls[call.at("call")] = call;
     ratios[call.at("answer_grows")].push_back(std::stod(call.at("ratio")));
-    if (call.at("answer_grows") == "false") {
+    // How many jobs run after the mass cancel depends on how many had time to start.
+    if (call.at("answer_grows") == "false" &&
+        call.at("call").find("mass cancel") == std::string::npos) {
       CHECK(std::stoi(call.at("large_answer_bytes")) <=
             1000 + (3 * std::stoi(call.at("small_answer_bytes"))));
     }
