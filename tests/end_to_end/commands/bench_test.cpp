@@ -53,9 +53,11 @@ TEST_CASE("the benchmark of commands runs them all, and lists the worst ratio fi
     INFO(call.at("call"));
     calls[call.at("call")] = call;
     ratios[call.at("answer_grows")].push_back(std::stod(call.at("ratio")));
-    // How many jobs run after the mass cancel depends on how many had time to start.
-    if (call.at("answer_grows") == "false" &&
-        call.at("call").find("mass cancel") == std::string::npos) {
+    if (call.at("call").find("mass cancel") != std::string::npos) {
+      // How many jobs had time to start varies, but the 32 nodes hold well under half the queue.
+      constexpr int kLineBytes = 80;
+      CHECK(std::stoi(call.at("large_answer_bytes")) <= 750 * kLineBytes);
+    } else if (call.at("answer_grows") == "false") {
       CHECK(std::stoi(call.at("large_answer_bytes")) <=
             1000 + (3 * std::stoi(call.at("small_answer_bytes"))));
     }
